@@ -1,0 +1,48 @@
+import {type} from 'arktype';
+import {U32, U64} from './numbers.js';
+import {type Infer, lazy} from './schema.js';
+import {Effort, EngineEntry, McpServer, ModelRef, ProfileId} from './settings.js';
+
+/** An absent cap is no cap. */
+export const Budget = lazy(() =>
+  type({
+    '+': 'reject',
+    'max_tokens?': U32(),
+    'max_tool_calls?': U32(),
+    'max_wall_ms?': U32(),
+    'max_cost_micros?': U64(),
+  }),
+);
+export type Budget = Infer<typeof Budget>;
+
+export const approvalModes = ['ask', 'reads', 'allow', 'deny'] as const;
+export type ApprovalMode = (typeof approvalModes)[number];
+
+/** What a profile sets, and a session or job may override. */
+export const Settings = lazy(() =>
+  type({
+    'approvals?': type.enumerated(...approvalModes),
+    'approvalTimeoutMs?': '1 <= number.integer <= 2147483647',
+    'model?': ModelRef(),
+    'reasoningEffort?': Effort(),
+    'instructions?': 'string',
+    'budget?': Budget(),
+    'mcpServers?': McpServer().array(),
+  }),
+);
+export type Settings = Infer<typeof Settings>;
+
+export const Profile = lazy(() => Settings().merge({'+': 'reject', engine: ProfileId()}));
+export type Profile = Infer<typeof Profile>;
+
+export const Config = lazy(() =>
+  type({
+    '+': 'reject',
+    'defaultProfile?': ProfileId(),
+    'engines?': type({'[string]': EngineEntry()}),
+    'profiles?': type({'[string]': Profile()}),
+    'maxEngines?': type('number.integer >= 1').describe('how many engine processes may run at once, at least 1'),
+    'engineIdleMs?': type('0 <= number.integer <= 2147483647').describe('how long an idle engine stays up, in ms'),
+  }),
+);
+export type Config = Infer<typeof Config>;
