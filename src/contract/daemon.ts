@@ -1,0 +1,41 @@
+import {type} from 'arktype';
+import manifest from '../../package.json' with {type: 'json'};
+import type {MethodTable} from './method.js';
+import {lazy} from './schema.js';
+
+export const version: string = manifest.version;
+
+/** It rises only when a client written for the last one would break. */
+export const protocolVersion = 1;
+
+export const daemonMethods = {
+  initialize: {
+    kind: 'command',
+    summary: 'Optional. Sets the default actor and project of this connection. Fields of other protocols are ignored.',
+    params: lazy(() =>
+      type({
+        'client?': type('unknown').describe('who is calling, for example {name, version}'),
+        'actor?': {'+': 'reject', kind: 'string > 0', 'id?': 'string'},
+        'project_id?': 'string > 0',
+      }),
+    ),
+    result: lazy(() =>
+      type({
+        name: 'string',
+        version: 'string',
+        protocol_version: 'number.integer',
+        pid: 'number.integer',
+        store: 'string',
+        limits: {max_message_bytes: 'number.integer', max_depth: 'number.integer', max_batch_length: 'number.integer'},
+        capabilities: {methods: 'string[]', notifications: 'string[]', shared: 'boolean'},
+      }),
+    ),
+  },
+  'daemon/stop': {
+    kind: 'read',
+    summary:
+      'Stops the daemon after this reply, as SIGTERM does: its runs are aborted and every client is disconnected.',
+    params: lazy(() => type({'+': 'reject'})),
+    result: lazy(() => type({})),
+  },
+} satisfies MethodTable;

@@ -1,0 +1,9 @@
+/** The limits of one connection. `initialize` reports them. */
+export const limits = {
+  /** The size of one message, or of one batch, without its framing. */
+  max_message_bytes: 16 * 1024 * 1024,
+  /** How deep the arrays and objects of one message may nest, counting the message itself. */
+  max_depth: 128,
+  /** The messages in one batch. */
+  max_batch_length: 10_000,
+} as const;

@@ -1,0 +1,18 @@
+import {daemonMethods} from './daemon.js';
+import type {DecodedOf, MethodTable, NotificationTable, ParamsOf, PayloadOf, ResultOf} from './method.js';
+
+export const methods = {
+  ...daemonMethods,
+} satisfies MethodTable;
+
+export const notifications = {} satisfies NotificationTable;
+
+export type Methods = typeof methods;
+export type MethodName = keyof Methods;
+export type Params<M extends MethodName> = ParamsOf<Methods[M]>;
+export type Decoded<M extends MethodName> = DecodedOf<Methods[M]>;
+export type Result<M extends MethodName> = ResultOf<Methods[M]>;
+
+export type Notifications = typeof notifications;
+export type NotificationName = keyof Notifications;
+export type NotificationParams<N extends NotificationName> = PayloadOf<Notifications[N]>;

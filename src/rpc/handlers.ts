@@ -1,0 +1,9 @@
+import type {Methods} from '../contract/methods.js';
+import {daemonHandlers} from './daemon.js';
+import type {Context, Handlers} from './handler.js';
+
+export function createHandlers(context: Context): Handlers<Methods> {
+  return {
+    ...daemonHandlers(context),
+  };
+}
