@@ -1,0 +1,218 @@
+import type {Readable, Writable} from 'node:stream';
+import {
+  createMessageConnection,
+  type DataCallback,
+  Event,
+  Message,
+  type MessageConnection,
+  type MessageReader,
+  type MessageWriter,
+  NullLogger,
+  ResponseError,
+} from 'vscode-jsonrpc/node';
+import {Refusal, toWireError} from '../contract/errors.js';
+import {isObject} from '../contract/schema.js';
+import {Exchange, type Outcome, Replies} from './exchange.js';
+import {toFrame} from './frames.js';
+import {Inbox} from './inbox.js';
+import type {Incoming} from './incoming.js';
+import {Outbox} from './outbox.js';
+
+export interface ChannelOptions {
+  /** The peer is our own daemon, so its messages are held to no limit. */
+  trusted?: boolean;
+  /**
+   * Makes this end a pure server, which refuses responses. A notification of a method that it serves is carried out like
+   * a request, with no reply; any other is ignored.
+   */
+  serves?(method: string): boolean;
+  /** Messages are then taken one at a time, and this is awaited after each. */
+  between?(): Promise<void>;
+  /** Told of each error, be it replied or, for a notification, not. */
+  onRefused?(error: unknown, isReplied: boolean): void;
+}
+
+export type RequestHandler = (method: string, params: unknown, exchange: Exchange) => unknown;
+
+/** Reading pauses at either. */
+const maxLoad = {messages: 1024, size: 16 * 1024 * 1024};
+
+const dispose = (): void => {};
+
+export function toResponseError(error: unknown): ResponseError<unknown> {
+  if (error instanceof ResponseError) return error;
+  const {code, message, data} = toWireError(error);
+  return new ResponseError(code, message, data);
+}
+
+/**
+ * A vscode-jsonrpc connection over two streams, with what its own reader and writer lack: both framings, batches,
+ * replies to bad input, and back-pressure. Requests reach it under ids of ours, since it drops one whose id is already
+ * in its queue. It never sees the end of input, after which it would refuse to send.
+ */
+export class Channel {
+  /** Already listening. Register handlers before the next `await`. */
+  readonly rpc: MessageConnection;
+  readonly outbox: Outbox;
+  readonly #inbox: Inbox;
+  readonly #open = new Map<number, Exchange>();
+  readonly #load = {messages: 0, size: 0};
+  /** What is left of the current frame. The next message is last. */
+  #rest: (() => void)[] = [];
+  #watchers: (() => void)[] = [];
+  #deliver: DataCallback = dispose;
+  #dispatching: Exchange | undefined;
+  /** The messages in the connection's queue. */
+  #queued = 0;
+  #lastKey = 0;
+  #isPumping = false;
+
+  constructor(
+    input: Readable,
+    output: Writable,
+    private readonly options: ChannelOptions = {},
+  ) {
+    this.outbox = new Outbox(output);
+    this.#inbox = new Inbox(input, options.trusted ?? false, () => this.#pump());
+    const events = {onError: Event.None, onClose: Event.None, dispose};
+    const listen = (deliver: DataCallback): ReturnType<MessageReader['listen']> => {
+      this.#deliver = deliver;
+      return {dispose};
+    };
+    const reader: MessageReader = {...events, onPartialMessage: Event.None, listen};
+    const writer: MessageWriter = {...events, end: dispose, write: async message => this.#write(message)};
+    this.rpc = createMessageConnection(reader, writer, NullLogger, {
+      messageStrategy: {handleMessage: (message, next) => this.#dispatch(message, next)},
+    });
+    this.rpc.listen();
+  }
+
+  /** Handles every request that has no handler on `rpc`. What it throws becomes the error reply. */
+  onRequest(handler: RequestHandler): void {
+    this.rpc.onRequest(async (method, params) => {
+      try {
+        return this.#dispatching && (await handler(method, params, this.#dispatching));
+      } catch (error) {
+        return toResponseError(error);
+      }
+    });
+  }
+
+  /** Resolves once the input has ended, all of it was dispatched, and only parked requests are left. */
+  ended(): Promise<void> {
+    return this.#until(() => this.#inbox.isDone && this.#rest.length + this.#queued + this.#load.messages === 0);
+  }
+
+  /** Resolves once no request is open. */
+  answered(): Promise<void> {
+    return this.#until(() => this.#open.size + this.#rest.length === 0);
+  }
+
+  cancelAll(reason: string): void {
+    for (const exchange of this.#open.values()) exchange.cancel(reason);
+  }
+
+  stopReading(): void {
+    this.#inbox.close();
+    this.#pump();
+  }
+
+  #until(isMet: () => boolean): Promise<void> {
+    return new Promise(resolve => {
+      const check = (): unknown => (isMet() ? resolve() : this.#watchers.push(check));
+      check();
+    });
+  }
+
+  #pump(): void {
+    if (this.#isPumping) return;
+    this.#isPumping = true;
+    const room = this.options.between ? 1 : maxLoad.messages;
+    while (this.#load.messages < room && this.#load.size < maxLoad.size && this.#hasNext()) this.#rest.pop()?.();
+    this.#isPumping = false;
+    for (const check of this.#watchers.splice(0)) check();
+  }
+
+  #hasNext(): boolean {
+    if (this.#rest.length > 0) return true;
+    const frame = this.#inbox.take();
+    if (!frame) return false;
+    const messages = Array.isArray(frame.content) ? frame.content : [frame.content];
+    const size = Math.floor(frame.size / messages.length);
+    const replies = new Replies(messages.length, messages === frame.content, this.#send);
+    this.#rest = messages.map(message => () => this.#admit(message, replies, size)).reverse();
+    return true;
+  }
+
+  #admit(incoming: Incoming, replies: Replies, size: number): void {
+    const {between, serves} = this.options;
+    const unload = (): void => {
+      this.#load.messages--;
+      this.#load.size -= size;
+      this.#pump();
+    };
+    this.#load.messages++;
+    this.#load.size += size;
+    const exchange = new Exchange(incoming.id, replies, between ? () => between().then(unload) : unload);
+    if ('refusal' in incoming) this.#refuse(exchange, incoming.refusal);
+    else if ('response' in incoming) this.#admitResponse(exchange, incoming.response);
+    else if (incoming.id !== undefined || serves?.(incoming.method)) {
+      this.#open.set(++this.#lastKey, exchange);
+      this.#enqueue({id: this.#lastKey, method: incoming.method, params: incoming.params});
+    } else {
+      if (incoming.method === '$/cancelRequest') this.#cancel(incoming.params);
+      else if (!serves) this.#enqueue({method: incoming.method, params: incoming.params});
+      exchange.answer();
+    }
+  }
+
+  #admitResponse(exchange: Exchange, response: object): void {
+    if (this.options.serves) this.#refuse(exchange, new Refusal('invalid_frame', 'method must be a string.'));
+    else {
+      this.#enqueue(response);
+      exchange.answer();
+    }
+  }
+
+  #enqueue(fields: object): void {
+    this.#queued++;
+    this.#deliver({jsonrpc: '2.0', ...fields});
+  }
+
+  #dispatch(message: Message, next: (message: Message) => void | Promise<void>): void {
+    this.#dispatching = Message.isRequest(message) ? this.#open.get(Number(message.id)) : undefined;
+    void next(message);
+    if (--this.#queued === 0) this.#pump();
+  }
+
+  /** Of requests that share the id, the oldest goes first. */
+  #cancel(params: unknown): void {
+    const id = isObject(params) && JSON.stringify(params.id ?? null);
+    for (const exchange of this.#open.values()) {
+      if (exchange.id !== id || exchange.isCancelled) continue;
+      exchange.cancel('The client cancelled the request.');
+      return;
+    }
+  }
+
+  #refuse(exchange: Exchange, refusal: Refusal): void {
+    this.#answer(exchange, {error: toWireError(refusal)});
+  }
+
+  #answer(exchange: Exchange, outcome: Outcome): void {
+    if ('error' in outcome) this.options.onRefused?.(outcome.error, exchange.id !== undefined);
+    exchange.answer(outcome);
+  }
+
+  #write(message: Message): void {
+    if (!Message.isResponse(message)) return this.#send(JSON.stringify(message));
+    const {id, error, result} = message;
+    const exchange = this.#open.get(Number(id));
+    if (!exchange) return;
+    this.#answer(exchange, error ? {error} : {result});
+    this.#open.delete(Number(id));
+    this.#pump();
+  }
+
+  readonly #send = (json: string): void => this.outbox.write(toFrame(json, this.#inbox.framing));
+}
