@@ -1,0 +1,72 @@
+import {createRequire} from 'node:module';
+import type {Socket} from 'node:net';
+import type {Writable} from 'node:stream';
+import {execa} from 'execa';
+import type {Family} from './family.js';
+import {toWord} from './roster.js';
+import {readProcessTable} from './table.js';
+
+const sampleEveryMs = 1000;
+
+// Each line lists every process we have. The system closes the pipe however we die, and only if the last line names
+// some does the shell start Node: a reaper that waited in Node would add its start-up and memory to every run.
+const waitForEof = 'while read -r line; do left=$line; done; [ -z "$left" ] || exec "$0" "$1" $left';
+
+const families = new Set<Family>();
+let reaper: {pipe: Writable; told: string} | undefined;
+let sampler: NodeJS.Timeout | undefined;
+
+/** Call it before starting a process, so that no process runs while its reaper is still being started. */
+export function ensureReaper(): NonNullable<typeof reaper> {
+  if (reaper) return reaper;
+  const script = createRequire(import.meta.url).resolve('#dist/reaper.js');
+  const shell = execa('/bin/sh', ['-c', waitForEof, process.execPath, script], {
+    cwd: '/',
+    env: {ELECTRON_RUN_AS_NODE: '1'},
+    extendEnv: false,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    reject: false,
+    detached: true,
+  });
+  shell.unref();
+  // A shell that could not start has a plain stream in place of the socket.
+  (shell.stdin as Partial<Socket>).unref?.();
+  void shell.then(() => {
+    reaper = undefined;
+  });
+  reaper = {pipe: shell.stdin, told: ''};
+  return reaper;
+}
+
+function tellReaper(): void {
+  const line = [...families].flatMap(family => family.members.map(toWord)).join(' ');
+  const current = ensureReaper();
+  if (line !== current.told) current.pipe.write(`${line}\n`);
+  current.told = line;
+}
+
+/** Notes the present descendants of these families, and tells the reaper. */
+export function sample(some: Iterable<Family> = families): void {
+  try {
+    const table = readProcessTable();
+    for (const family of some) family.update(table);
+  } catch {
+    // Out of descriptors or processes for now. The last sample stands until the next one.
+  }
+  tellReaper();
+}
+
+/** From now until `unwatch`, the family dies with this process. */
+export function watch(family: Family): void {
+  families.add(family);
+  sampler ??= setInterval(sample, sampleEveryMs).unref();
+  tellReaper();
+}
+
+export function unwatch(family: Family): void {
+  families.delete(family);
+  tellReaper();
+  if (families.size > 0) return;
+  clearInterval(sampler);
+  sampler = undefined;
+}

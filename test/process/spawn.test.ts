@@ -1,0 +1,80 @@
+import {once} from 'node:events';
+import type {Readable} from 'node:stream';
+import {text} from 'node:stream/consumers';
+import test from 'ava';
+import {execa} from 'execa';
+import {spawnTree} from '../../src/process/spawn.js';
+import {descendantsOf, isAlive, survivors} from '../support/processes.js';
+
+const env = {PATH: process.env.PATH};
+const shell = (script: string) => spawnTree({command: 'sh', args: ['-c', script], cwd: '.', env});
+const pidsFrom = async (output: Readable) => (await once(output, 'data')).join().trim().split(' ').map(Number);
+const startOwner = () => execa(process.execPath, ['--import=tsx', 'test/process/owner.ts'], {reject: false});
+
+test('a process gets its input and only the environment it was given', async t => {
+  const tree = shell('cat; echo "[$HOME]" >&2; exit 3');
+  tree.stdin.end('hello');
+  t.deepEqual(await Promise.all([text(tree.stdout), text(tree.stderr), tree.exited]), ['hello', '[]\n', {exitCode: 3}]);
+});
+
+test('a program that cannot start is reported, not thrown', async t => {
+  const missing = spawnTree({command: 'no-such-program', cwd: '.', env});
+  missing.stdin.write('dropped');
+  t.is((await missing.exited).error?.code, 'ENOENT');
+  t.is(await text(missing.stdout), '');
+  await missing.stop();
+  t.regex((await spawnTree({command: 'sh', args: ['\0'], cwd: '.', env}).exited).error!.message, /null bytes/);
+});
+
+test('output written just before the exit waits for a late reader', async t => {
+  const tree = shell('head -c 60000 /dev/zero');
+  await tree.exited;
+  t.is((await text(tree.stdout)).length, 60_000);
+});
+
+test('a write to a process that closed its stdin is dropped', async t => {
+  const tree = shell('exec <&-; echo closed; sleep 60');
+  await once(tree.stdout, 'data');
+  await new Promise(resolve => tree.stdin.write(Buffer.alloc(1 << 20), resolve));
+  await tree.stop(0);
+  t.deepEqual(await tree.exited, {signal: 'SIGTERM'});
+});
+
+test('what a process leaves behind ends with it, and does not hold back its exit', async t => {
+  const tree = shell('trap "" TERM; sleep 60 & echo $!');
+  const [output] = await Promise.all([text(tree.stdout), tree.exited]);
+  t.true(Number(output) > 0);
+  t.deepEqual(await survivors([Number(output)]), []);
+});
+
+test('a process that leaves at EOF is never signalled', async t => {
+  const tree = shell('cat');
+  await tree.stop(60_000);
+  t.deepEqual(await tree.exited, {exitCode: 0});
+});
+
+test('stop ends a process that ignores EOF and SIGTERM, and its child in another session', async t => {
+  const tree = spawnTree({command: process.execPath, args: ['test/process/stubborn.js'], cwd: '.', env});
+  const pids = await pidsFrom(tree.stdout);
+  await tree.stop();
+  t.deepEqual(pids.map(isAlive), [false, false]);
+  t.deepEqual(await tree.exited, {signal: 'SIGKILL'});
+});
+
+test('a stubborn tree and the reaper are gone soon after SIGKILL of their owner', async t => {
+  const owner = startOwner();
+  const pids = await pidsFrom(owner.stdout);
+  const all = descendantsOf(owner.pid!);
+  t.true(pids.every(pid => all.includes(pid)));
+  owner.kill('SIGKILL');
+  t.deepEqual(await survivors(all), []);
+});
+
+test('the reaper does not keep its owner alive, and leaves with it', async t => {
+  const owner = startOwner();
+  await pidsFrom(owner.stdout);
+  const all = descendantsOf(owner.pid!);
+  owner.stdin.end();
+  t.is((await owner).exitCode, 0);
+  t.deepEqual(await survivors(all), []);
+});
