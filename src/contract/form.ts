@@ -1,0 +1,21 @@
+import {type} from 'arktype';
+import {isObject, lazy} from './schema.js';
+
+/** `metadata` is the caller's own JSON, where null is a value. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  const given = Object.entries(value).filter(([, member]) => member !== null);
+  return Object.fromEntries(given.map(([key, member]) => [key, key === 'metadata' ? member : withoutNulls(member)]));
+}
+
+/**
+ * Params that people write by hand. Null reads as absent, because many languages send it for an unset field. An unknown
+ * field is refused by name, so that a mistyped `aprovals` cannot pass for the default.
+ */
+export function form<T extends type.Any>(build: () => T): () => T {
+  return lazy(() => {
+    const fields: type.Any = build().onUndeclaredKey('reject');
+    return type('object').pipe(withoutNulls, fields) as type.Any as T;
+  });
+}
