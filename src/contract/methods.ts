@@ -1,11 +1,17 @@
+import {agentMethods, agentNotifications} from './agent/methods.js';
 import {daemonMethods} from './daemon.js';
 import type {DecodedOf, MethodTable, NotificationTable, ParamsOf, PayloadOf, ResultOf} from './method.js';
+import {workMethods} from './work.js';
 
 export const methods = {
   ...daemonMethods,
+  ...agentMethods,
+  ...workMethods,
 } satisfies MethodTable;
 
-export const notifications = {} satisfies NotificationTable;
+export const notifications = {
+  ...agentNotifications,
+} satisfies NotificationTable;
 
 export type Methods = typeof methods;
 export type MethodName = keyof Methods;

@@ -74,7 +74,8 @@ const OneJob = form(() => type({taskId: 'string > 0'}));
 export const workMethods = {
   'work/run': {
     kind: 'command',
-    summary: 'Starts a job and follows its sessions. The same `taskId` again returns it, or resumes it if it waits for input.',
+    summary:
+      'Starts a job and follows its sessions. The same `taskId` again returns it, or resumes it if it waits for input.',
     params: JobRequest,
     result: lazy(() =>
       type({

@@ -12,8 +12,8 @@ import {
   maxProviderCallIdBytes,
   maxTextBlockBytes,
   Note,
-  text,
   ToolName,
+  text,
 } from './values.js';
 
 export const TextBlock = lazy(() => type({'+': 'delete', type: "'text'", text: text(maxTextBlockBytes)}));
@@ -24,7 +24,9 @@ export const ThinkingBlock = lazy(() => type({type: "'thinking'", text: text(max
 /** Node decodes leniently, so only a round trip shows missing padding, stray characters and spare bits. */
 const Base64Image = lazy(() =>
   type('string')
-    .narrow(data => data !== '' && data.length <= maxImageBytes && Buffer.from(data, 'base64').toString('base64') === data)
+    .narrow(
+      data => data !== '' && data.length <= maxImageBytes && Buffer.from(data, 'base64').toString('base64') === data,
+    )
     .describe(`padded Base64 of at most ${maxImageBytes} characters`),
 );
 

@@ -83,7 +83,10 @@ export function decodeAgentCommand(raw: unknown): AgentCommand {
   }
   const payload = commandPayloads[name]()(dropNull(envelope.payload, 'instruction'));
   if (payload instanceof type.errors) {
-    throw new Refusal('invalid_command', `payload: ${payload.summary.split('\n', 1)[0]?.slice(0, 1000).toWellFormed()}`);
+    throw new Refusal(
+      'invalid_command',
+      `payload: ${payload.summary.split('\n', 1)[0]?.slice(0, 1000).toWellFormed()}`,
+    );
   }
   return {...envelope, payload} as AgentCommand;
 }

@@ -14,8 +14,8 @@ import {
   Outcome,
   Presentation,
   Timestamp,
-  text,
   ToolName,
+  text,
 } from './content.js';
 import {Stamp, ToolRequest} from './records.js';
 import {taggedUnion} from './tagged.js';
@@ -53,7 +53,9 @@ export const eventPayloads = {
   ),
   tool_execution_preview: lazy(() => type({toolCallId: Id(), presentation: Presentation()})),
   hosted_tool_started: lazy(() => type({toolCallId: Id(), toolName: ToolName()})),
-  hosted_tool_completed: lazy(() => ToolRequest().merge({outcome: Outcome(), sourceCount: '0 <= number.integer <= 64'})),
+  hosted_tool_completed: lazy(() =>
+    ToolRequest().merge({outcome: Outcome(), sourceCount: '0 <= number.integer <= 64'}),
+  ),
   model_retry_scheduled: lazy(() => Retry().merge({delayMs: Count()})),
   model_retry_started: Retry,
   turn_checkpointed: Empty,

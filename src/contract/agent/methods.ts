@@ -147,7 +147,8 @@ export const agentCommands = {
   },
   'agent/fork_session': {
     ...shortForm,
-    summary: 'Starts a branch that ends with one message, or just before it, and makes it active. Files stay as they are.',
+    summary:
+      'Starts a branch that ends with one message, or just before it, and makes it active. Files stay as they are.',
     params: form(() =>
       Command()
         .merge({'fromMessageId?': Id(), 'beforeMessageId?': Id(), 'branchId?': Id()})

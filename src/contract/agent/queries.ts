@@ -60,7 +60,8 @@ export const agentQueries = {
   },
   'agent/subscribe': {
     kind: 'read',
-    summary: 'Follows a session: the records after `afterSequence`, if given, then live. `partial` is the text in flight.',
+    summary:
+      'Follows a session: the records after `afterSequence`, if given, then live. `partial` is the text in flight.',
     params: form(AfterSequence),
     result: lazy(() =>
       type({state: SessionState(), 'partial?': {messageId: Id(), text: 'string', 'thinking?': 'string'}}),

@@ -66,7 +66,9 @@ export type Timestamp = string;
 
 export const Version = lazy(() =>
   type('string')
-    .narrow(value => /^(0|[1-9]\d*)\.(0|[1-9]\d*)$/.test(value) && value.split('.').every(part => Number(part) < 2 ** 16))
+    .narrow(
+      value => /^(0|[1-9]\d*)\.(0|[1-9]\d*)$/.test(value) && value.split('.').every(part => Number(part) < 2 ** 16),
+    )
     .describe('a version such as "1.0"'),
 );
 
