@@ -26,7 +26,7 @@ export const daemonMethods = {
         protocol_version: 'number.integer',
         pid: 'number.integer',
         store: 'string',
-        limits: {max_message_bytes: 'number.integer', max_depth: 'number.integer', max_batch_length: 'number.integer'},
+        limits: 'Record<string, number>',
         capabilities: {methods: 'string[]', notifications: 'string[]', shared: 'boolean'},
       }),
     ),

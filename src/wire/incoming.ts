@@ -88,7 +88,7 @@ export function parseFrame(frame: string, trusted: boolean): Incoming | Incoming
     // A 64-bit id that went through a double would come back as another number.
     const incoming = classify(message, () => {
       tree ??= parseTree(text);
-      const node = findNodeAtLocation(tree, Array.isArray(value) ? [place, 'id'] : ['id']);
+      const node = tree && findNodeAtLocation(tree, Array.isArray(value) ? [place, 'id'] : ['id']);
       return node ? text.slice(node.offset, node.offset + node.length) : 'null';
     });
     if (!('method' in incoming)) return incoming;
