@@ -1,0 +1,44 @@
+import {type} from 'arktype';
+import {Refusal} from '../errors.js';
+import {decode, isObject} from '../schema.js';
+
+type Check = {(value: unknown): unknown; infer: unknown};
+
+/** Removes a null that stands where the schema declares a field. An undeclared field stays, to be refused by name. */
+function dropNull(root: unknown, issue: {path: readonly PropertyKey[]; code: string}): void {
+  let parent = root;
+  for (const key of issue.path.slice(0, -1)) parent = Reflect.get(Object(parent), key);
+  const field = String(issue.path.at(-1));
+  if (isObject(parent) && parent[field] === null && issue.code !== 'undeclared') delete parent[field];
+}
+
+/**
+ * Like `decode`, but a null field reads as absent, and is removed from `value`. The schema's own complaints say where
+ * those are: removing every null beforehand would reach into free-form JSON, and would cost a pass over valid input.
+ */
+export function decodeFields<S extends () => Check>(schema: S, value: unknown): ReturnType<S>['infer'] {
+  const result = schema()(value);
+  if (!(result instanceof type.errors)) return result;
+  for (const issue of result.issues) dropNull(value, issue);
+  return decode(schema, value);
+}
+
+function flawOf(value: unknown): {path: string[]; flaw: string} | undefined {
+  if (typeof value === 'string') {
+    if (value.includes('\0')) return {path: [], flaw: 'must not contain U+0000'};
+    return value.isWellFormed() ? undefined : {path: [], flaw: 'must not contain a lone surrogate'};
+  }
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : {path: [], flaw: 'is too large a number'};
+  if (typeof value !== 'object' || value === null) return undefined;
+  for (const key in value) {
+    const found = flawOf(key) ?? flawOf(Reflect.get(value, key));
+    if (found) return {path: [key, ...found.path], flaw: found.flaw};
+  }
+  return undefined;
+}
+
+/** Refuses what JSON can spell but the store would not give back unchanged. */
+export function checkStorable(value: unknown): void {
+  const found = flawOf(value);
+  if (found) throw new Refusal('validation', `${found.path.join('.').slice(0, 200).toWellFormed()} ${found.flaw}`);
+}
