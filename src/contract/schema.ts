@@ -36,5 +36,4 @@ export function decode<S extends () => {(value: unknown): unknown; infer: unknow
   return result;
 }
 
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+export {isObject} from './object.js';

@@ -9,9 +9,10 @@ import {
   type MessageWriter,
   NullLogger,
   ResponseError,
+  type ResponseMessage,
 } from 'vscode-jsonrpc/node';
 import {Refusal, toWireError} from '../contract/errors.js';
-import {isObject} from '../contract/schema.js';
+import {isObject} from '../contract/object.js';
 import {Exchange, type Outcome, Replies} from './exchange.js';
 import {toFrame} from './frames.js';
 import {Inbox} from './inbox.js';
@@ -205,8 +206,11 @@ export class Channel {
   }
 
   #write(message: Message): void {
-    if (!Message.isResponse(message)) return this.#send(JSON.stringify(message));
-    const {id, error, result} = message;
+    if (Message.isResponse(message)) this.#reply(message);
+    else this.#send(JSON.stringify(message));
+  }
+
+  #reply({id, error, result}: ResponseMessage): void {
     const exchange = this.#open.get(Number(id));
     if (!exchange) return;
     this.#answer(exchange, error ? {error} : {result});

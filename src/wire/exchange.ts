@@ -61,6 +61,8 @@ export class Replies {
 
 /** One request, from when it is read until it is answered. */
 export class Exchange {
+  /** Called after the reply and its effects, be it a result or an error. */
+  onAnswered: (() => void) | undefined;
   #controller: AbortController | undefined;
   #effects: (() => void)[] = [];
   #isParked = false;
@@ -104,5 +106,6 @@ export class Exchange {
     this.replies.add(this.id, outcome);
     if (outcome && 'result' in outcome) this.replies.after(this.#effects);
     this.park();
+    this.onAnswered?.();
   }
 }

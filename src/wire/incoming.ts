@@ -1,7 +1,7 @@
 import {findNodeAtLocation, type Node, parseTree} from 'jsonc-parser';
 import {messageOf, Refusal} from '../contract/errors.js';
 import {limits} from '../contract/limits.js';
-import {isObject} from '../contract/schema.js';
+import {isObject} from '../contract/object.js';
 import type {FrameSink} from './frames.js';
 import {type Pruned, prune} from './nesting.js';
 
