@@ -1,9 +1,25 @@
 import type {ProcessInfo} from './table.js';
 
-/** A process as one word that a shell passes on untouched. */
-export const toWord = ({pid, parent, session, started}: ProcessInfo): string => [pid, parent, session, started].join();
+/** What must not outlive the daemon. */
+export interface Roster {
+  processes: ProcessInfo[];
+  folders: string[];
+}
 
-export function fromWord(word: string): ProcessInfo {
-  const [pid, parent, session, started = ''] = word.split(',');
-  return {pid: Number(pid), parent: Number(parent), session: Number(session), started};
+/** One line of words that a shell passes on untouched. */
+export function formatRoster({processes, folders}: Roster): string {
+  return [
+    ...processes.map(({pid, parent, session, started}) => [pid, parent, session, started].join()),
+    ...folders.map(folder => Buffer.from(folder).toString('hex')),
+  ].join(' ');
+}
+
+export function parseRoster(words: readonly string[]): Roster {
+  const roster: Roster = {processes: [], folders: []};
+  for (const word of words) {
+    const [pid, parent, session, started] = word.split(',');
+    if (started === undefined) roster.folders.push(Buffer.from(word, 'hex').toString());
+    else roster.processes.push({pid: Number(pid), parent: Number(parent), session: Number(session), started});
+  }
+  return roster;
 }

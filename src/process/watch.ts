@@ -1,18 +1,22 @@
+import {mkdtemp, rm} from 'node:fs/promises';
 import {createRequire} from 'node:module';
 import type {Socket} from 'node:net';
+import {tmpdir} from 'node:os';
+import {resolve} from 'node:path';
 import type {Writable} from 'node:stream';
 import {execa} from 'execa';
 import type {Family} from './family.js';
-import {toWord} from './roster.js';
+import {formatRoster} from './roster.js';
 import {readProcessTable} from './table.js';
 
 const sampleEveryMs = 1000;
 
-// Each line lists every process we have. The system closes the pipe however we die, and only if the last line names
-// some does the shell start Node: a reaper that waited in Node would add its start-up and memory to every run.
+// Each line is a whole roster. The system closes the pipe however we die, and only if the last line names
+// something does the shell start Node: a reaper that waited in Node would add its start-up and memory to every run.
 const waitForEof = 'while read -r line; do left=$line; done; [ -z "$left" ] || exec "$0" "$1" $left';
 
 const families = new Set<Family>();
+const folders = new Set<string>();
 let reaper: {pipe: Writable; told: string} | undefined;
 let sampler: NodeJS.Timeout | undefined;
 
@@ -39,7 +43,7 @@ export function ensureReaper(): NonNullable<typeof reaper> {
 }
 
 function tellReaper(): void {
-  const line = [...families].flatMap(family => family.members.map(toWord)).join(' ');
+  const line = formatRoster({processes: [...families].flatMap(family => family.members), folders: [...folders]});
   const current = ensureReaper();
   if (line !== current.told) current.pipe.write(`${line}\n`);
   current.told = line;
@@ -69,4 +73,24 @@ export function unwatch(family: Family): void {
   if (families.size > 0) return;
   clearInterval(sampler);
   sampler = undefined;
+}
+
+export interface TemporaryFolder {
+  readonly path: string;
+  remove(): Promise<void>;
+}
+
+/** A private folder that the reaper removes if this process dies first. */
+export async function temporaryFolder(): Promise<TemporaryFolder> {
+  const path = await mkdtemp(resolve(tmpdir(), 'roundhouse-'));
+  folders.add(path);
+  tellReaper();
+  return {
+    path,
+    async remove() {
+      await rm(path, {recursive: true, force: true});
+      folders.delete(path);
+      tellReaper();
+    },
+  };
 }

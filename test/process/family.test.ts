@@ -1,7 +1,7 @@
 import test from 'ava';
 import {execa} from 'execa';
 import {Family} from '../../src/process/family.js';
-import {toWord} from '../../src/process/roster.js';
+import {formatRoster} from '../../src/process/roster.js';
 import {fromPs, type ProcessInfo, readProcessTable} from '../../src/process/table.js';
 import {isAlive} from '../support/processes.js';
 
@@ -30,7 +30,7 @@ test('the reaper spares a process that holds a recorded pid but started at anoth
   const bystander = execa('sleep', ['60'], {detached: true, reject: false});
   t.teardown(() => bystander.kill());
   const recorded = {...readProcessTable().get(bystander.pid!)!, started: '1'};
-  await execa(process.execPath, ['dist/reaper.js', toWord(recorded)]);
+  await execa(process.execPath, ['dist/reaper.js', formatRoster({processes: [recorded], folders: []})]);
   t.true(isAlive(bystander.pid!));
 });
 

@@ -1,15 +1,18 @@
 import {once} from 'node:events';
+import {readdirSync} from 'node:fs';
 import type {Readable} from 'node:stream';
 import {text} from 'node:stream/consumers';
 import test from 'ava';
 import {execa} from 'execa';
 import {spawnTree} from '../../src/process/spawn.js';
 import {descendantsOf, isAlive, survivors} from '../support/processes.js';
+import {scratch} from '../support/scratch.js';
 
 const env = {PATH: process.env.PATH};
 const shell = (script: string) => spawnTree({command: 'sh', args: ['-c', script], cwd: '.', env});
 const pidsFrom = async (output: Readable) => (await once(output, 'data')).join().trim().split(' ').map(Number);
-const startOwner = () => execa(process.execPath, ['--import=tsx', 'test/process/owner.ts'], {reject: false});
+const startOwner = (TMPDIR = scratch()) =>
+  execa(process.execPath, ['--import=tsx', 'test/process/owner.ts'], {reject: false, env: {TMPDIR}});
 
 test('a process gets its input and only the environment it was given', async t => {
   const tree = shell('cat; echo "[$HOME]" >&2; exit 3');
@@ -61,13 +64,17 @@ test('stop ends a process that ignores EOF and SIGTERM, and its child in another
   t.deepEqual(await tree.exited, {signal: 'SIGKILL'});
 });
 
-test('a stubborn tree and the reaper are gone soon after SIGKILL of their owner', async t => {
-  const owner = startOwner();
+test('a stubborn tree, temporary folders and the reaper are gone soon after SIGKILL of their owner', async t => {
+  const temporary = scratch();
+  const folders = () => readdirSync(temporary).filter(name => name.startsWith('roundhouse-'));
+  const owner = startOwner(temporary);
   const pids = await pidsFrom(owner.stdout);
   const all = descendantsOf(owner.pid!);
   t.true(pids.every(pid => all.includes(pid)));
+  t.is(folders().length, 1);
   owner.kill('SIGKILL');
   t.deepEqual(await survivors(all), []);
+  t.deepEqual(folders(), []);
 });
 
 test('the reaper does not keep its owner alive, and leaves with it', async t => {

@@ -1,4 +1,13 @@
-import {mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync} from 'node:fs';
+import {
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {dirname, join} from 'node:path';
 
@@ -20,4 +29,11 @@ export function scratch(files: Files = {}) {
   const folder = mkdtempSync(join(root, 's'));
   writeFiles(folder, files);
   return folder;
+}
+
+/** Every file below a folder with its bytes, to show that nothing there has changed. */
+export function contentsOf(folder: string) {
+  const files = readdirSync(folder, {recursive: true, encoding: 'utf8'}).sort();
+  const regular = files.filter(file => lstatSync(join(folder, file)).isFile());
+  return Object.fromEntries(regular.map(file => [file, readFileSync(join(folder, file), 'latin1')]));
 }
