@@ -1,3 +1,4 @@
+import {finished} from 'node:stream/promises';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {stripVTControlCharacters} from 'node:util';
 import {messageOf} from '../contract/errors.js';
@@ -37,6 +38,8 @@ export class Channel {
   readonly #guards = new Set<(failure: EngineFailure) => void>();
   /** Messages that wait for the code awaiting an earlier reply to run. */
   #held: Fields[] | undefined;
+  /** The process has exited, and the little that is left of its output is read without waiting. */
+  #draining = false;
   #lastId = 0;
   #stderr = '';
   #diagnostics = 0;
@@ -151,7 +154,14 @@ export class Channel {
       },
       'lines',
     );
-    stdout.on('data', (chunk: Buffer) => splitter.push(chunk));
+    stdout.on('data', (chunk: Buffer) => {
+      splitter.push(chunk);
+      const congestion = this.#draining ? undefined : this.launch.host.congestion();
+      if (!congestion) return;
+      const resume = (): unknown => stdout.resume();
+      stdout.pause();
+      congestion.then(resume, resume);
+    });
     stdout.on('end', () => {
       splitter.end();
       void this.#failUnlessExiting('closed its output');
@@ -198,7 +208,8 @@ export class Channel {
   async #watch(): Promise<EngineFailure> {
     const exit = await this.#tree.exited;
     const cause = this.#cause;
-    await this.#tree.stop();
+    this.#draining = true;
+    await Promise.allSettled([finished(this.#tree.stdout.resume()), this.#tree.stop()]);
     while (this.#held) await new Promise(setImmediate);
     const failure = this.#explain(exit, cause);
     this.#failure = failure;

@@ -108,6 +108,8 @@ export interface EngineHost {
   approve(call: ToolCall): Promise<boolean>;
   /** Output that is not part of the protocol. At most a few lines per process are passed on. */
   diagnose(text: string): void;
+  /** A promise while the ledger is behind the engine. The engine's output is not read until it settles. */
+  congestion(): Promise<void> | undefined;
 }
 
 /** A place in an engine's own session store. Both strings are opaque to everything but the adapter. */
