@@ -6,7 +6,8 @@ import {parts, startEngine} from '../support/engine-host.js';
 import {type Flags, fakeEngine, logOf, script} from '../support/fake.js';
 import {scratch} from '../support/scratch.js';
 
-const start = (t: ExecutionContext, flags?: Flags, more?: Partial<Launch>) => startEngine(t, 'fake', fakeEngine(flags), more);
+const start = (t: ExecutionContext, flags?: Flags, more?: Partial<Launch>) =>
+  startEngine(t, 'fake', fakeEngine(flags), more);
 const never = () => new Promise<boolean>(() => {});
 const large = {providerId: 'acme', modelId: 'large'};
 
@@ -47,7 +48,10 @@ test('an approval shows the diff or the command, and holds for that one call', a
   ]);
   t.is(readFileSync(path, 'utf8'), 'new');
   t.false(existsSync(join(cwd, 'b')));
-  t.deepEqual(logOf(log).flatMap(({result}) => result?.outcome.optionId ?? []), ['allow_once-id', 'reject_once-id']);
+  t.deepEqual(
+    logOf(log).flatMap(({result}) => result?.outcome.optionId ?? []),
+    ['allow_once-id', 'reject_once-id'],
+  );
 });
 
 test('a call is announced once, when its input is known, and ends once', async t => {
@@ -130,7 +134,9 @@ test('an MCP server is passed on in full, or refused if the engine cannot reach 
   const {ask} = await start(t, {}, {settings: {mcpServers: [{name: 'a', command: 'serve'}]}});
   const remote = {settings: {mcpServers: [{name: 'b', url: 'http://127.0.0.1/mcp'}]}};
 
-  t.deepEqual(JSON.parse(await ask(script({echo: 'settings'}))).mcpServers, [{name: 'a', command: 'serve', args: [], env: []}]);
+  t.deepEqual(JSON.parse(await ask(script({echo: 'settings'}))).mcpServers, [
+    {name: 'a', command: 'serve', args: [], env: []},
+  ]);
   await t.throwsAsync(start(t, {}, remote), {message: /MCP server b.*http/});
 });
 
@@ -143,7 +149,12 @@ test('only compact() compacts: a prompt that looks like the command is text', as
   t.is(host.text, 'ok');
 });
 
-for (const [reopen, resumed] of [[undefined, true], ['load', true], ['refuse', false], ['crash', false]] as const) {
+for (const [reopen, resumed] of [
+  [undefined, true],
+  ['load', true],
+  ['refuse', false],
+  ['crash', false],
+] as const) {
   test(`an engine whose way to reopen a session is ${reopen ?? 'resume'} says truly what it holds`, async t => {
     const flags = {history: scratch(), reopen};
     const first = await start(t, flags);
@@ -166,7 +177,10 @@ test('a fork holds the past and nothing later', async t => {
   const {engine, ask} = await start(t, flags, {from: {session: parent.engine.session, forkAt: anchor}});
 
   t.not(engine.session, parent.engine.session);
-  t.deepEqual(JSON.parse(await ask(script({echo: 'context'}))), [{role: 'user', text: 'early'}, {role: 'agent', text: 'ok'}]);
+  t.deepEqual(JSON.parse(await ask(script({echo: 'context'}))), [
+    {role: 'user', text: 'early'},
+    {role: 'agent', text: 'ok'},
+  ]);
 });
 
 test('errors and stop reasons are sorted, and the session outlives them', async t => {

@@ -37,7 +37,10 @@ test('a command that starts with a slash or a dash reaches the shell as it is', 
 
   t.like(await t.throwsAsync(ask('/nowhere now')), {more: {exitCode: 127}});
   t.like(await t.throwsAsync(ask('-x')), {more: {exitCode: 127}});
-  t.deepEqual(host.asked.map(call => call.command), ['/nowhere now', '-x']);
+  t.deepEqual(
+    host.asked.map(call => call.command),
+    ['/nowhere now', '-x'],
+  );
 });
 
 test('a command that cannot be run is refused before anyone is asked', async t => {

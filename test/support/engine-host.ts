@@ -48,12 +48,25 @@ export class RecordingHost implements EngineHost {
 }
 
 /** Starts the engine `id` of a config that has this entry for it, and stops it when the test ends. */
-export async function startEngine(t: ExecutionContext, id: string, entry: EngineEntry = {}, more: Partial<Launch> = {}) {
+export async function startEngine(
+  t: ExecutionContext,
+  id: string,
+  entry: EngineEntry = {},
+  more: Partial<Launch> = {},
+) {
   const spec = engineSpecs({[id]: entry})[id]!;
   const host = new RecordingHost();
   const cwd = more.cwd ?? scratch();
   const env = {PATH: process.env.PATH, ...spec.env};
-  const engine = await engines.start({spec, cwd, env, settings: {}, host, signal: new AbortController().signal, ...more});
+  const engine = await engines.start({
+    spec,
+    cwd,
+    env,
+    settings: {},
+    host,
+    signal: new AbortController().signal,
+    ...more,
+  });
   t.teardown(() => engine.stop());
   /** Runs one turn and returns its text. */
   const ask = async (text: string) => {

@@ -57,7 +57,10 @@ async function tool(step, turn, fields, work) {
 
 async function runCommand(command, turn, progress) {
   const {spawn} = await import('node:child_process');
-  const child = spawn('/bin/sh', ['-c', `exec 2>&1\n${command}`], {stdio: ['ignore', 'pipe', 'ignore'], detached: true});
+  const child = spawn('/bin/sh', ['-c', `exec 2>&1\n${command}`], {
+    stdio: ['ignore', 'pipe', 'ignore'],
+    detached: true,
+  });
   let output = '';
   let closed = false;
   progress('');
@@ -94,8 +97,11 @@ const steps = {
     say(echo === 'prompt' ? turn.prompt : JSON.stringify(values[echo]), turn);
   },
   read: (step, turn) =>
-    tool(step, turn, {title: 'read', kind: 'read', rawInput: {path: step.read}, locations: [{path: resolve(step.read)}]}, () =>
-      readFileSync(step.read, 'utf8'),
+    tool(
+      step,
+      turn,
+      {title: 'read', kind: 'read', rawInput: {path: step.read}, locations: [{path: resolve(step.read)}]},
+      () => readFileSync(step.read, 'utf8'),
     ),
   write(step, turn) {
     const [path, newText] = [resolve(step.write), expand(step.text ?? '')];
@@ -111,16 +117,26 @@ const steps = {
       runCommand(step.run, turn, progress),
     ),
   tool: (step, turn) =>
-    tool(step, turn, {title: step.tool, kind: step.kind, rawInput: step.input ?? {made: 'up'}, locations: step.locations?.map(path => ({path}))}, async progress => {
-      let output = '';
-      await times(step.progress ?? 0, turn, index => {
-        output += `line ${index}\n`;
-        progress(output);
-      });
-      await play(step.during ?? [], turn);
-      if (step.error) throw new Error(expand(step.error));
-      return step.output === undefined ? output : expand(step.output);
-    }),
+    tool(
+      step,
+      turn,
+      {
+        title: step.tool,
+        kind: step.kind,
+        rawInput: step.input ?? {made: 'up'},
+        locations: step.locations?.map(path => ({path})),
+      },
+      async progress => {
+        let output = '';
+        await times(step.progress ?? 0, turn, index => {
+          output += `line ${index}\n`;
+          progress(output);
+        });
+        await play(step.during ?? [], turn);
+        if (step.error) throw new Error(expand(step.error));
+        return step.output === undefined ? output : expand(step.output);
+      },
+    ),
   permission: async ({permission}, turn) => say((await allowed(permission)) ? 'allowed' : 'denied', turn),
   async request({request: method, params}, turn) {
     const {result, error} = await request(method, params);

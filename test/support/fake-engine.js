@@ -44,7 +44,14 @@ function configOptions() {
   const option = (id, category, values = []) =>
     values.length === 0
       ? []
-      : {id, name: id, category, type: 'select', currentValue: settings[id], options: values.map(value => ({value, name: value}))};
+      : {
+          id,
+          name: id,
+          category,
+          type: 'select',
+          currentValue: settings[id],
+          options: values.map(value => ({value, name: value})),
+        };
   return [option('model', 'model', flags.models), option('effort', 'thought_level', flags.efforts)].flat();
 }
 
@@ -85,7 +92,15 @@ function compact(instruction) {
 async function answer(text) {
   const before = [...session.context];
   const heard = [text];
-  turn = {session, settings, before, heard, said: [], result: {stopReason: 'end_turn'}, ignoresCancel: flags.ignoreCancel};
+  turn = {
+    session,
+    settings,
+    before,
+    heard,
+    said: [],
+    result: {stopReason: 'end_turn'},
+    ignoresCancel: flags.ignoreCancel,
+  };
   // A steer adds to `heard` while it is being read.
   for (const prompt of heard) {
     Object.assign(turn, {prompt, steered: false});

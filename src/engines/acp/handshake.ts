@@ -48,7 +48,10 @@ function toAcpServer({name, type, command, args = [], env = [], url, headers = [
   if (url === undefined) return {name, command, args, env};
   const transport = type === 'sse' ? 'sse' : 'http';
   if (offer.mcpTransports[transport] === true) return {type: transport, name, url, headers};
-  throw new EngineFailure('other', `The engine cannot reach the MCP server ${name}, as it does not speak ${transport}.`);
+  throw new EngineFailure(
+    'other',
+    `The engine cannot reach the MCP server ${name}, as it does not speak ${transport}.`,
+  );
 }
 
 /** Opens the session that the launch names, or a new one if the engine will not. */

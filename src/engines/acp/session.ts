@@ -2,7 +2,15 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {isDeepStrictEqual} from 'node:util';
 import type {ModelInfo} from '../../contract/settings.js';
 import type {Channel} from '../channel.js';
-import {type Abilities, type Engine, EngineFailure, type EngineSettings, type Launch, type Part, type TurnEnd} from '../engine.js';
+import {
+  type Abilities,
+  type Engine,
+  EngineFailure,
+  type EngineSettings,
+  type Launch,
+  type Part,
+  type TurnEnd,
+} from '../engine.js';
 import {Peer, RpcFailure} from '../peer.js';
 import {count, type Fields, fields, objects} from '../read.js';
 import {escapeCommand} from './content.js';

@@ -73,7 +73,11 @@ export class ToolCalls {
     if (status !== 'pending' || Object.keys(open.call.input).length > 0) this.#announce(open);
     if (status === 'completed' || status === 'failed') this.#end(open, update);
     else if (open.announced && output.length > 0) {
-      this.emit({type: 'tool_progress', id, text: output.map(part => (part.type === 'text' ? part.text : '')).join('')});
+      this.emit({
+        type: 'tool_progress',
+        id,
+        text: output.map(part => (part.type === 'text' ? part.text : '')).join(''),
+      });
     }
   }
 
