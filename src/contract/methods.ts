@@ -1,15 +1,19 @@
 import {agentMethods, agentNotifications} from './agent/methods.js';
 import {daemonMethods} from './daemon.js';
+import {kernelMethods} from './kernel/methods.js';
+import {kernelNotifications} from './kernel/subscription-methods.js';
 import type {DecodedOf, MethodTable, NotificationTable, ParamsOf, PayloadOf, ResultOf} from './method.js';
 import {workMethods} from './work.js';
 
 export const methods = {
   ...daemonMethods,
+  ...kernelMethods,
   ...agentMethods,
   ...workMethods,
 } satisfies MethodTable;
 
 export const notifications = {
+  ...kernelNotifications,
   ...agentNotifications,
 } satisfies NotificationTable;
 

@@ -1,6 +1,6 @@
 // The order of checks. The first that fails answers, so clients can rely on which refusal they get.
 import {Refusal} from '../contract/errors.js';
-import type {KernelCommand, TrustedCommand} from '../contract/kernel/commands.js';
+import type {Author, KernelCommand, TrustedCommand} from '../contract/kernel/commands.js';
 import type {CommandEnvelope} from '../contract/kernel/envelope.js';
 import {toUtc} from '../contract/kernel/time.js';
 import {maxBodyBytes} from '../contract/kernel/values.js';
@@ -11,10 +11,10 @@ import {invalid, missing, named} from './checks.js';
 import {draft} from './drafts.js';
 import {checkUnsealed} from './genesis.js';
 import {originalOf} from './replay.js';
-import type {Author, Body, KernelView, Scene} from './rule.js';
+import type {Body, KernelView, Scene} from './rule.js';
 import {rules} from './rules.js';
 
-export type {Author};
+export type {Author, TrustedCommand};
 
 /** May refuse a client's command that is not a replay, by throwing. */
 export type Guard = (command: KernelCommand) => void;

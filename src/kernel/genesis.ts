@@ -8,6 +8,7 @@ import type {KernelView, Rules} from './rule.js';
 export const singleton = 'singleton';
 export const systemProject = 'system';
 export const genesisType = 'kernel_initialized';
+export const genesisEventId = `kernel:${singleton}:1`;
 export const contractVersion = 1;
 
 /** Names the contract that this kernel keeps: the SHA-1 of the text `roundhouse kernel contract 1`. */
@@ -16,8 +17,6 @@ export const publicRevision = '132883ff8b0778b31c520ad3584d12fd7367e7a4';
 const sha256OfNothing = 'e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855';
 
 export const activationKey = (cutoverId: string): string => `kernel_activated:${cutoverId}`;
-
-export const isActive = (kernel: {version: number} | undefined): boolean => (kernel?.version ?? 0) > 1;
 
 /** The first events of a new store. */
 export function genesis(now: string, sealed = false): EventDraft[] {
@@ -38,7 +37,7 @@ export function genesis(now: string, sealed = false): EventDraft[] {
 
 export function checkUnsealed(view: KernelView, type: string): void {
   const kernel = view.get('kernel', singleton);
-  if (isActive(kernel) || (kernel && type === 'activate_kernel')) return;
+  if (kernel && (kernel.version > 1 || type === 'activate_kernel')) return;
   throw new Refusal('sealed', 'The store is sealed; open it with activate_kernel');
 }
 

@@ -12,7 +12,8 @@ function put(rows: KernelRows, message: Message): void {
     state,
     parent: reply_to,
     peer: recipient,
-    at: state === 'accepted' ? deadline : undefined,
+    // Any other recipient is a harness's own, for which a deadline is only recorded.
+    at: state === 'accepted' && recipient?.startsWith('session/') ? deadline : undefined,
   });
 }
 
@@ -24,7 +25,7 @@ export const messageRules: Rules<'send_message' | 'transition_message'> = {
       referenced(scene, 'reply_to', 'message', reply_to);
     },
     evolve(rows, event) {
-      const {type, message_id, payload, ...fields} = event.payload;
+      const {type, message_id, ...fields} = event.payload;
       const message: Message = {...created(event), state: 'accepted', ...fields, delivery_attempts: 0};
       put(rows, merged(message, {idempotency_key: event.idempotency_key, deadline: utcIfGiven(fields.deadline)}));
     },

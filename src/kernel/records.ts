@@ -13,7 +13,7 @@ export const recordRules: Rules<'record_evidence' | 'ingest_record' | 'write_orc
   ingest_record: {
     mode: 'creates',
     evolve(rows, event) {
-      const {type, payload, ...fields} = event.payload;
+      const {type, ...fields} = event.payload;
       const {aggregate_id: id, actor: ingested_by, global_sequence: event_seq, appended_at: ingested_at} = event;
       rows.put('ingested_record', id, {id, ...fields, ingested_by, event_seq, ingested_at}, {peer: fields.kind});
     },

@@ -1,11 +1,5 @@
 import type {Projections} from '../contract/kernel/projections.js';
 
-/** A `payload` is stored once, in the event that made the row (`row.stream`), and readers fill it in from there. */
-type ProjectionBodies = Omit<Projections, 'message' | 'ingested_record'> & {
-  message: Omit<Projections['message'], 'payload'>;
-  ingested_record: Omit<Projections['ingested_record'], 'payload'>;
-};
-
 export interface Holders {
   mode: Projections['lease']['mode'];
   /** The lease that changed last, which is the holder when the mode is exclusive. */
@@ -35,7 +29,7 @@ interface Lookups {
   cancellation: Record<string, never>;
 }
 
-export type KernelBodies = ProjectionBodies & Lookups;
+export type KernelBodies = Projections & Lookups;
 
 /** The id of a lookup row. Joining the parts with a separator would let different parts give one id. */
 export const lookupId = (...parts: (string | undefined)[]): string => JSON.stringify(parts);

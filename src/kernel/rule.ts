@@ -1,17 +1,9 @@
-import type {CommandBodies, commands, RecordReceipt} from '../contract/kernel/commands.js';
-import type {Actor, EventDraft, LoggedEvent, Origin, RowWriter, View} from '../contract/log.js';
+import type {Author, CommandBodies, commands, RecordReceipt} from '../contract/kernel/commands.js';
+import type {EventDraft, LoggedEvent, Origin, RowWriter, View} from '../contract/log.js';
 import type {KernelBodies} from './rows.js';
 
 export type KernelView = View<KernelBodies>;
 export type KernelRows = RowWriter<KernelBodies>;
-
-/** Whose command it is. */
-export interface Author {
-  project_id: string;
-  actor: Actor;
-  origin?: Origin;
-  correlation_id?: string;
-}
 
 /** What the events of one command have in common. */
 export interface Cause extends Author {

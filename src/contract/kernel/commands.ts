@@ -1,3 +1,4 @@
+import type {Actor, Origin} from '../log.js';
 import type {Infer} from '../schema.js';
 import {controlCommands} from './control-commands.js';
 import {resourceCommands} from './resource-commands.js';
@@ -26,6 +27,14 @@ export interface RecordReceipt {
   from?: string;
   to?: string;
   observed_basis?: string;
+}
+
+/** Whose command it is. */
+export interface Author {
+  project_id: string;
+  actor: Actor;
+  origin?: Origin;
+  correlation_id?: string;
 }
 
 type AtCurrentVersion<Body> = Body extends {expected_version: number}

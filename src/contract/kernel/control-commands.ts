@@ -20,7 +20,7 @@ export const controlCommands = {
   send_message: command(
     'message',
     'message_sent',
-    'Records a message in state `accepted`. One not delivered by its `deadline` becomes a dead letter.',
+    'Records a message in state `accepted`. One for `session/<id>` is delivered to that session, or becomes a dead letter at its `deadline`.',
     () =>
       type({
         message_id: Name(),

@@ -123,6 +123,4 @@ export const projectionKinds = Object.keys(projections) as ProjectionKind[];
 export type Projections = {[Kind in ProjectionKind]: Infer<(typeof projections)[Kind]>};
 
 /** A row as it is read: `{projection_type: 'task', task: {...}}`. */
-export type ProjectionRecord<Kinds extends ProjectionKind = ProjectionKind> = {
-  [Kind in Kinds]: {projection_type: Kind} & Record<Kind, Projections[Kind]>;
-}[Kinds];
+export type AnyRecord = {projection_type: ProjectionKind} & Partial<Projections>;

@@ -1,4 +1,5 @@
-import {type} from 'arktype';
+import {type Traversal, type} from 'arktype';
+import {Budget} from '../config.js';
 import {U32, U64} from '../numbers.js';
 import {type Infer, lazy} from '../schema.js';
 import {type Machine, statesOf} from './machines.js';
@@ -34,6 +35,12 @@ export const PayloadRef = lazy(() =>
     'evidence_pin?': 'boolean',
   }),
 );
+
+/** An array would otherwise pass for an object whose fields are all optional. */
+const isNotArray = (value: object, context: Traversal): boolean =>
+  !Array.isArray(value) || context.mustBe('an object, not an array');
+
+export const AttemptBudget = lazy(() => Budget().narrow(isNotArray));
 
 export const stateOf = <State extends string>(machine: Machine<State>) => type.enumerated(...statesOf(machine));
 
@@ -97,13 +104,13 @@ export const OrchestratorCheckpoint = lazy(() =>
       'subject_ref?': 'string',
       raised_at: Timestamp(),
     }).array(),
-    'budget_cursor?': {
+    'budget_cursor?': type({
       '+': 'reject',
       'spent_tokens?': U32(),
       'spent_tool_calls?': U32(),
       'spent_cost_micros?': U64(),
       'window_started_at?': Timestamp(),
-    },
+    }).narrow(isNotArray),
   }),
 );
 export type OrchestratorCheckpoint = Infer<typeof OrchestratorCheckpoint>;

@@ -1,10 +1,9 @@
 // Commands about work and how it went.
 import {type} from 'arktype';
-import {Budget} from '../config.js';
 import {U32} from '../numbers.js';
 import {command} from './command.js';
 import {machines} from './machines.js';
-import {FindingSummary, I32, Name, stateOf, Verdict} from './values.js';
+import {AttemptBudget, FindingSummary, I32, Name, stateOf, Verdict} from './values.js';
 
 export const workCommands = {
   create_task: command(
@@ -40,7 +39,7 @@ export const workCommands = {
         'permission_profile?': 'string',
         'worktree_lease_id?': 'string',
         'base_sha?': 'string',
-        'budget?': Budget(),
+        'budget?': AttemptBudget(),
       }),
   ),
   transition_attempt: command(
@@ -50,7 +49,7 @@ export const workCommands = {
     () => type({attempt_id: Name(), to: stateOf(machines.attempt), expected_version: U32(), 'receipt_id?': 'string'}),
   ),
   update_budget: command('attempt', 'budget_updated', "Replaces an attempt's whole budget.", () =>
-    type({attempt_id: Name(), expected_version: U32(), budget: Budget()}),
+    type({attempt_id: Name(), expected_version: U32(), budget: AttemptBudget()}),
   ),
   record_attempt_outcome: command(
     'attempt',

@@ -1,0 +1,58 @@
+import {randomUUID} from 'node:crypto';
+import {Refusal} from '../contract/errors.js';
+import type {CommandType} from '../contract/kernel/commands.js';
+import {decodeEnvelope, schemaVersion} from '../contract/kernel/envelope.js';
+import {type CommandApplied, type commandMethods, perShortForm} from '../contract/kernel/methods.js';
+import {isObject} from '../contract/schema.js';
+import {activationKey, systemProject} from '../kernel/genesis.js';
+import type {Context, Handlers} from './handler.js';
+
+type Fields = Record<string, unknown>;
+
+const origin = {system: 'rpc'};
+
+/** Keys that count up land on one page of the index, where random ones would each dirty a page of their own. */
+const keyPrefix = `${randomUUID()}-`;
+let keyCount = 0;
+const freshKey = (): string => keyPrefix + (keyCount++).toString(36).padStart(6, '0');
+
+function overlay(envelope: Fields, given: unknown): Fields {
+  if (given === undefined || given === null) return envelope;
+  if (!isObject(given)) throw new Refusal('validation', 'envelope must be an object');
+  if ('payload' in given) throw new Refusal('validation', 'envelope.payload must be removed: the params are the body');
+  const set = Object.entries(given).filter(([field, value]) => value !== null || !Object.hasOwn(envelope, field));
+  return {...envelope, ...Object.fromEntries(set)};
+}
+
+function envelopeOf({caller}: Context, type: CommandType, {envelope: given, ...fields}: Fields): Fields {
+  if ('type' in fields) throw new Refusal('validation', 'type must be removed: the method names the command');
+  const key = freshKey();
+  const activates = type === 'activate_kernel';
+  const envelope = {
+    command_id: key,
+    project_id: activates ? systemProject : caller.project,
+    command_type: type,
+    schema_version: schemaVersion,
+    issued_at: new Date().toISOString(),
+    actor: caller.actor,
+    origin,
+    idempotency_key: activates && typeof fields.cutover_id === 'string' ? activationKey(fields.cutover_id) : key,
+    payload: {type, ...fields},
+  };
+  return overlay(envelope, given);
+}
+
+export function commandHandlers(context: Context): Handlers<typeof commandMethods> {
+  async function submit(params: unknown): Promise<CommandApplied> {
+    const envelope = decodeEnvelope(params);
+    const submitted = await context.submit(envelope, context.caller);
+    if ('refusal' in submitted) throw submitted.refusal;
+    const {command_id} = envelope;
+    return {type: 'command_applied', command_id, events: [submitted.event], watermark: String(context.ledger.head)};
+  }
+
+  return {
+    'kernel/submit': submit,
+    ...perShortForm(type => (params: unknown) => submit(envelopeOf(context, type, Object(params)))),
+  };
+}
