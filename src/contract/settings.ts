@@ -13,6 +13,12 @@ export const efforts = ['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max
 export const Effort = lazy(() => type.enumerated(...efforts));
 export type Effort = (typeof efforts)[number];
 
+/** The nearest offered level at or above the one wanted, else the nearest below. */
+export function adjustEffort(offered: readonly Effort[], wanted: Effort): Effort | undefined {
+  const levels = efforts.filter(level => offered.includes(level));
+  return levels.find(level => efforts.indexOf(level) >= efforts.indexOf(wanted)) ?? levels.at(-1);
+}
+
 export const ModelInfo = lazy(() =>
   type({model: ModelRef(), name: 'string', efforts: Effort().array(), default: 'boolean'}),
 );

@@ -54,10 +54,7 @@ function ownChanges({queue, context}: Session, {event_type: type, payload}: Sess
   }
 }
 
-/** Brings the rows up to date with one fact of a session or a job. */
-export function evolveSession(rows: RowWriter<SessionBodies>, event: LoggedEvent): void {
-  if (event.aggregate_type === 'job') return evolveJob(rows, event);
-  const fact = asSessionFact(event);
+function evolveOne(rows: RowWriter<SessionBodies>, fact: SessionFact): void {
   const before = fact.event_type === 'session_created' ? created(fact) : rows.get('session', fact.aggregate_id)?.body;
   if (!before) throw new Error(`session ${fact.aggregate_id} has a ${fact.event_type} fact but was never created`);
   evolveLookups(rows, before, fact);
@@ -74,4 +71,10 @@ export function evolveSession(rows: RowWriter<SessionBodies>, event: LoggedEvent
     parent: session.cwd,
     at: session.updatedAt,
   });
+}
+
+/** Brings the rows up to date with one fact of a session or a job. */
+export function evolveSession(rows: RowWriter<SessionBodies>, event: LoggedEvent): void {
+  if (event.aggregate_type === 'job') evolveJob(rows, event);
+  else evolveOne(rows, asSessionFact(event));
 }

@@ -69,7 +69,8 @@ export interface RecordFacts {
   run_cancelled: object;
   branch_created: {branch: Branch & {sourceBranchId: string}; fromMessageId: string};
   active_branch_changed: object;
-  session_compacted: HasContent & Compaction & {compactedThroughRecordId: string; native?: Native};
+  /** `opaque`: the engine kept its summary to itself, so the text is a placeholder. */
+  session_compacted: HasContent & Compaction & {compactedThroughRecordId: string; native?: Native; opaque?: true};
   turn_checkpointed: Pick<RecordPayloads['turn_checkpointed'], 'nextAction'> & {nextTurnId?: string};
 }
 

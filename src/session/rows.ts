@@ -18,6 +18,8 @@ export interface Native {
   engine: string;
   session: string;
   forkAt?: string;
+  /** What the engine has reported that session to cost so far. */
+  dollars?: number;
   /** The engine has not heard the messages from this record on. */
   unheardFrom?: number;
 }
@@ -58,7 +60,6 @@ export interface Queued {
   messageId: string;
   timestamp: string;
   content: string;
-  bytes: number;
   /** The run that it is meant for. A run that is stopping takes no more, so this may name its successor. */
   runId: string;
   commandId?: string;
@@ -118,6 +119,8 @@ export interface Run {
   calls: OpenCall[];
   pending?: Pending;
   stop?: RunError;
+  /** The run that the messages sent since the stop are waiting for. */
+  successor?: string;
   orders: StopOrder[];
   /** The kernel messages that the current turn delivered. */
   mail: string[];

@@ -20,6 +20,8 @@ export function evolveRun({run, records, queue}: Session, {event_type: type, pay
       if (mailId !== undefined) return {...run, mail: [...run.mail, mailId]};
       return payload.answers ? {...run, answer: payload.content} : run;
     }
+    case 'message_queued':
+      return payload.queued.runId === run.runId ? run : {...run, successor: payload.queued.runId};
     case 'tool_call_requested': {
       const {toolCallId, toolName} = payload;
       return {...run, calls: [...run.calls, {toolCallId, toolName, phase: 'requested'}]};
