@@ -68,7 +68,7 @@ const Continuation = lazy(() =>
   }),
 );
 
-export const Outcome = lazy(() =>
+export const HostedOutcome = lazy(() =>
   type.or({status: "'success'"}, {status: "'error'", error: {code: /^[a-z0-9_.-]{1,128}$/, message: Note()}}),
 );
 
@@ -80,7 +80,7 @@ export const HostedToolBlock = lazy(() =>
       providerCallId: line(maxProviderCallIdBytes),
       toolName: ToolName(),
       arguments: Arguments(),
-      outcome: Outcome(),
+      outcome: HostedOutcome(),
       sources: Source().array().atMostLength(64),
       'continuation?': Continuation(),
     },

@@ -11,7 +11,7 @@ import {
   maxLineBytes,
   maxResources,
   Note,
-  Outcome,
+  HostedOutcome,
   Presentation,
   Timestamp,
   ToolName,
@@ -54,7 +54,7 @@ export const eventPayloads = {
   tool_execution_preview: lazy(() => type({toolCallId: Id(), presentation: Presentation()})),
   hosted_tool_started: lazy(() => type({toolCallId: Id(), toolName: ToolName()})),
   hosted_tool_completed: lazy(() =>
-    ToolRequest().merge({outcome: Outcome(), sourceCount: '0 <= number.integer <= 64'}),
+    ToolRequest().merge({outcome: HostedOutcome(), sourceCount: '0 <= number.integer <= 64'}),
   ),
   model_retry_scheduled: lazy(() => Retry().merge({delayMs: Count()})),
   model_retry_started: Retry,
