@@ -1,6 +1,10 @@
 import type {Row} from '../contract/log.js';
 import type {BlobTable} from './blobs.js';
 
+export const pageBytes = 2 * 2 ** 20;
+/** The most that one part of a blob holds. */
+export const partBytes = 2 ** 20;
+
 /** The newest event's sequence and hash: 0 and no text for an empty log. */
 export interface Tip {
   sequence: number;

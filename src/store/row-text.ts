@@ -1,0 +1,34 @@
+import type {RowKeys} from '../contract/log.js';
+import type {NewRow, StoredRow} from './store.js';
+
+/** The body of the row `r` with its borrowed field put back. */
+export const wholeBody = (r: string): string => `iif(${r}.borrowed IS NULL, ${r}.body, json_set(
+  ${r}.body,
+  '$.' || ${r}.borrowed,
+  (SELECT body FROM events WHERE seq = ${r}.stream) -> ('$.payload.' || ${r}.borrowed)))`;
+
+/** The row `r` as one JSON text, which costs far less to bring into JavaScript than a dozen columns. */
+export const rowText = (r: string): string => `'[' || json_array(
+  ${r}.kind, ${r}.id, ${r}.project, ${r}.version, ${r}.stream, ${r}.changed,
+  ${r}.state, ${r}.parent, ${r}.peer, ${r}.at, ${r}.borrowed) || ',' || ${wholeBody(r)} || ']'`;
+
+type Optional = string | null;
+type Columns = [string, string, string, number, number, number, Optional, Optional, Optional, Optional, Optional];
+
+export function parseRow(text: string): StoredRow {
+  const [columns, body]: [Columns, unknown] = JSON.parse(text);
+  const [kind, id, project, version, stream, changed, state, parent, peer, at, borrowed] = columns;
+  const keys: RowKeys = {};
+  if (state !== null) keys.state = state;
+  if (parent !== null) keys.parent = parent;
+  if (peer !== null) keys.peer = peer;
+  if (at !== null) keys.at = at;
+  const row = {kind, id, project, version, stream, keys, body};
+  return {row, changed, borrowed: borrowed ?? undefined, size: text.length};
+}
+
+/** In the table's order, less the body. */
+export function columnsOf({row, changed, borrowed}: NewRow): unknown[] {
+  const {kind, id, project, version, stream, keys} = row;
+  return [kind, id, project, version, stream, changed, keys.state, keys.parent, keys.peer, keys.at, borrowed];
+}
