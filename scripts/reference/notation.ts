@@ -25,7 +25,7 @@ function arrayOf({items = {}, minItems, maxItems}: JsonSchema): string {
 export function notationOf(schema: JsonSchema): string {
   const branches = schema.anyOf ?? schema.oneOf;
   if (schema.$ref) return schema.$ref.slice(refPrefix.length);
-  if (branches) return branches.map(notationOf).join(' | ');
+  if (branches) return branches.map(branch => notationOf(branch).replace(/^{}$/, 'object')).join(' | ');
   if ('const' in schema) return JSON.stringify(schema.const);
   if (schema.enum) return schema.enum.map(value => JSON.stringify(value)).join(' | ');
   if (schema.type === 'object') return objectOf(schema);

@@ -2,6 +2,7 @@ import {EventHeader, eventPayloads, eventScopes} from '../../src/contract/agent/
 import {RecordHeader, recordPayloads} from '../../src/contract/agent/records.js';
 import {errorKinds} from '../../src/contract/errors.js';
 import {Components, type JsonSchema, spellOut} from '../../src/contract/json-schema.js';
+import {commands} from '../../src/contract/kernel/commands.js';
 import {type Machine, machines} from '../../src/contract/kernel/machines.js';
 import type {Method, Notification} from '../../src/contract/method.js';
 import {methods, notifications} from '../../src/contract/methods.js';
@@ -30,12 +31,19 @@ function table(heads: string[], rows: string[][]): string {
 const components = new Components();
 const shape = (schema: () => unknown): string => code(notationOf(components.refer(spellOut(schema))));
 
+const appended = new Map(
+  Object.entries(commands).map(([name, {event, aggregate}]) => [
+    `kernel/${name}`,
+    ` Appends ${code(event)} to aggregate ${code(aggregate)}.`,
+  ]),
+);
+
 function methodsOf(pattern: RegExp): string[] {
   return Object.entries<Method>(methods)
     .filter(([name]) => pattern.test(name))
     .flatMap(([name, {kind, summary, params, result}]) => [
       `#### ${code(name)} (${kind})`,
-      summary,
+      summary + (appended.get(name) ?? ''),
       `- Params: ${shape(params)}\n- Result: ${shape(result)}`,
     ]);
 }
@@ -87,7 +95,12 @@ function machinesPart(): string[] {
 }
 
 function errorsPart(): string[] {
-  const rows = Object.entries(errorKinds).map(([name, kind]) => [code(name), `${kind.number}`, kind.retry, kind.meaning]);
+  const rows = Object.entries(errorKinds).map(([name, kind]) => [
+    code(name),
+    `${kind.number}`,
+    kind.retry,
+    kind.meaning,
+  ]);
   return ['### Error codes', table(['`data.code`', '`code`', '`data.retry`', 'Meaning'], rows)];
 }
 
