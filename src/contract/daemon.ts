@@ -1,5 +1,6 @@
 import {type} from 'arktype';
 import manifest from '../../package.json' with {type: 'json'};
+import {Actor, ProjectId} from './kernel/values.js';
 import type {MethodTable} from './method.js';
 import {lazy} from './schema.js';
 
@@ -15,8 +16,8 @@ export const daemonMethods = {
     params: lazy(() =>
       type({
         'client?': type('unknown').describe('who is calling, for example {name, version}'),
-        'actor?': {'+': 'reject', kind: 'string > 0', 'id?': 'string'},
-        'project_id?': 'string > 0',
+        'actor?': Actor(),
+        'project_id?': ProjectId(),
       }),
     ),
     result: lazy(() =>

@@ -1,4 +1,5 @@
 import {type daemonMethods, protocolVersion, version} from '../contract/daemon.js';
+import {checkStorable} from '../contract/kernel/strict.js';
 import {limits} from '../contract/limits.js';
 import {methods, notifications} from '../contract/methods.js';
 import type {Context, Handlers} from './handler.js';
@@ -6,6 +7,7 @@ import type {Context, Handlers} from './handler.js';
 export function daemonHandlers({caller, ledger, shared, stop}: Context): Handlers<typeof daemonMethods> {
   return {
     initialize({actor, project_id}) {
+      checkStorable({actor, project_id});
       caller.actor = actor ?? caller.actor;
       caller.project = project_id ?? caller.project;
       return {
