@@ -5,7 +5,6 @@ import type {Ledger} from '../ledger/ledger.js';
 import {openLedger} from '../ledger/open.js';
 import {Connection, type Streams, stoppingReason} from '../rpc/connection.js';
 import type {Caller} from '../supervisor/caller.js';
-import {Supervisor} from '../supervisor/supervisor.js';
 import {log} from './log.js';
 
 /** When each stage of a stop is given up, in ms from its start. */
@@ -33,7 +32,6 @@ export const callerFrom = ({cwd, env, config}: Origin, attended: boolean): Calle
 
 /** One ledger, one supervisor, and the connections that use them. */
 export class Daemon {
-  readonly supervisor: Supervisor;
   readonly connections = new Set<Connection>();
   /** Resolves when a stop begins, whoever asked for it. */
   readonly stopping: Promise<void>;
@@ -44,7 +42,6 @@ export class Daemon {
     private readonly ledger: Ledger,
     private readonly shared: boolean,
   ) {
-    this.supervisor = new Supervisor({ledger, log});
     this.stopping = new Promise(resolve => {
       this.#beginStop = resolve;
     });
@@ -56,18 +53,17 @@ export class Daemon {
   }
 
   connect(streams: Streams, caller: Caller, sequential = false): Connection {
-    const {ledger, supervisor, shared} = this;
+    const {ledger, shared} = this;
     const connection = new Connection(
       streams,
       {
         ledger,
-        supervisor,
         caller,
         shared,
-        submit: (envelope, by) => supervisor.submit(envelope, by),
+        submit: envelope => ledger.run(tx => tx.submit(envelope)),
         stop: this.#beginStop,
       },
-      {log, between: sequential ? () => supervisor.settled() : undefined},
+      {log, between: sequential ? async () => {} : undefined},
     );
     this.connections.add(connection);
     return connection;
@@ -87,14 +83,12 @@ export class Daemon {
     const connection = this.connect(streams, caller, sequential);
     const finish = async (): Promise<boolean> => {
       await connection.channel.ended();
-      this.supervisor.unattend(caller);
-      await this.supervisor.settled();
       await this.disconnect(connection);
       return true;
     };
     const isFinished = await Promise.race([finish(), this.stopping, connection.channel.outbox.broken]);
     await this.stop();
-    return isFinished === true && connection.refused + this.supervisor.failedRuns === 0;
+    return isFinished === true && connection.refused === 0;
   }
 
   /** Aborts runs, records that, and closes the store. Ends within 5 s even if the store is locked or nobody reads. */
@@ -108,7 +102,6 @@ export class Daemon {
     const start = performance.now();
     const left = (deadline: number): number => Math.max(0, start + deadline - performance.now());
     for (const connection of connections) connection.halt();
-    await within(left(deadlines.runs), this.supervisor.stop());
     const closed = Promise.all(connections.map(connection => connection.close(stoppingReason)));
     await within(left(deadlines.clients), closed);
     await within(left(deadlines.store), this.ledger.close(left(deadlines.steps)));
