@@ -79,7 +79,8 @@ export function parseFrame(frame: string, trusted: boolean): Incoming | Incoming
     value = JSON.parse(text);
   } catch (error) {
     if (deep) return {id: 'null', refusal: tooDeep()};
-    return unread('parse_error', `The message is not JSON: ${messageOf(error).toWellFormed()}.`);
+    const hint = 'Without headers, each message or batch takes exactly one line.';
+    return unread('parse_error', `The message is not JSON: ${messageOf(error).toWellFormed()}. ${hint}`);
   }
   const hasEscapes = !trusted && surrogateEscape.test(text);
   let tree: Node | undefined;
