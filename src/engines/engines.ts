@@ -12,6 +12,7 @@ import {
   type Launch,
   type Traits,
 } from './engine.js';
+import {nativeTraits} from './native-traits.js';
 import {npmPackageOf, programOf} from './specs.js';
 
 interface Adapter {
@@ -19,15 +20,12 @@ interface Adapter {
   load(): Promise<{start(launch: Launch): Promise<Engine>}>;
 }
 
-const adapters: Partial<Record<Protocol, Adapter>> = {
+const adapters: Record<Protocol, Adapter> = {
   acp: {traits: acpTraits, load: () => import('./acp/adapter.js')},
+  claude: {traits: () => nativeTraits(true), load: () => import('./claude/adapter.js')},
+  codex: {traits: () => nativeTraits(false), load: () => import('./codex/adapter.js')},
+  pi: {traits: () => nativeTraits(undefined), load: () => import('./pi/adapter.js')},
 };
-
-function adapterOf({protocol}: EngineSpec): Adapter {
-  const adapter = adapters[protocol];
-  if (!adapter) throw new EngineFailure('engine_unavailable', `No adapter speaks the protocol ${protocol}.`);
-  return adapter;
-}
 
 const searchPath = (spec: EngineSpec, env: Environment): string => spec.env.PATH ?? env.PATH ?? '/usr/bin:/bin';
 
@@ -46,7 +44,7 @@ function notInstalled(spec: EngineSpec, env: Environment): string {
 }
 
 export const engines: Engines = {
-  traits: spec => adapterOf(spec).traits(spec),
+  traits: spec => adapters[spec.protocol].traits(spec),
 
   missing: (spec, env) => (locate(spec, env) ? undefined : notInstalled(spec, env)),
 
@@ -61,7 +59,7 @@ export const engines: Engines = {
   async start(launch) {
     const command = locate(launch.spec, launch.env);
     if (!command) throw new EngineFailure('engine_unavailable', notInstalled(launch.spec, launch.env));
-    const {start} = await adapterOf(launch.spec).load();
+    const {start} = await adapters[launch.spec.protocol].load();
     return start({...launch, spec: {...launch.spec, command}});
   },
 };

@@ -1,7 +1,6 @@
 // Points each built-in engine at our pinned copy, a home folder of its own and the mock model.
-import {mkdirSync, writeFileSync} from 'node:fs';
-import {dirname, join} from 'node:path';
 import {fileURLToPath} from 'node:url';
+import {writeFiles} from '../support/scratch.js';
 
 export const engineIds = ['claude', 'codex', 'pi', 'opencode', 'gemini'] as const;
 export type EngineId = (typeof engineIds)[number];
@@ -132,17 +131,16 @@ const opencodeModel = {
   cost: {input: 1, output: 2},
 };
 
-export function writeFiles(folder: string, files: Record<string, string | object>) {
-  mkdirSync(folder, {recursive: true});
+/** Writes files below `folder`, an object as JSON. */
+export function writeSettings(folder: string, files: Record<string, string | object>) {
   for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), {recursive: true});
-    writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
+    writeFiles(folder, {[name]: typeof content === 'string' ? content : JSON.stringify(content)});
   }
 }
 
 /** Fills `home`, a new folder, and returns the entry for `engines[id]` in a Roundhouse config. */
 export function engineEntry(id: EngineId, home: string, modelUrl: string) {
   const {command, env, files = {}} = setups[id](modelUrl);
-  writeFiles(home, files);
+  writeSettings(home, files);
   return {command, env: {...env, HOME: home, PATH}};
 }

@@ -44,7 +44,7 @@ export interface Format {
   whole?(body: any, path: string): object | undefined;
   reply(response: ServerResponse, model: string, usage: Tokens): Reply;
   overflow(response: ServerResponse): void;
-  run(command: string): Call;
+  run(command: string, tools: string[]): Call;
   write(path: string, content: string, tools: string[]): Call;
 }
 

@@ -1,11 +1,20 @@
 // OpenAI's Responses format, which Codex speaks.
-import {base64Of, blocksOf, type Format, type Message, newId, sendEvent, textOf} from './mock-model-format.js';
+import {
+  base64Of,
+  blocksOf,
+  type Call,
+  type Format,
+  type Message,
+  newId,
+  sendEvent,
+  textOf,
+} from './mock-model-format.js';
 
 const isSystem = (item: any) => item.role === 'developer' || item.role === 'system';
 
 function messageOf(item: any): Message[] {
-  if (item.type === 'function_call') return [{role: 'assistant', text: item.arguments}];
-  if (item.type === 'function_call_output') return [{role: 'tool', text: textOf(item.output)}];
+  if (item.type?.endsWith('_call')) return [{role: 'assistant', text: item.arguments ?? item.input}];
+  if (item.type?.endsWith('_call_output')) return [{role: 'tool', text: textOf(item.output)}];
   return item.role && !isSystem(item) ? [{role: item.role, text: textOf(item.content)}] : [];
 }
 
@@ -13,7 +22,18 @@ function messageOf(item: any): Message[] {
 const namesOf = (tool: any): string[] =>
   tool.tools?.map((inner: any) => `${tool.name}/${inner.name}`) ?? [tool.name ?? tool.type];
 
-const run = (cmd: string) => ({name: 'exec_command', input: {cmd}});
+/** The models of Codex's own catalogue reach their tools through a script. */
+const run = (cmd: string, tools: string[]): Call =>
+  tools.includes('exec_command')
+    ? {name: 'exec_command', input: {cmd}}
+    : {name: 'exec', input: {script: `text(await tools.exec_command(${JSON.stringify({cmd})}))`}};
+
+function itemOf({name: fullName, input}: Call) {
+  const [name, namespace] = fullName.split('/').reverse();
+  const item = {call_id: newId('call'), name, namespace};
+  if ('script' in input) return {...item, type: 'custom_tool_call', input: input.script};
+  return {...item, type: 'function_call', arguments: JSON.stringify(input)};
+}
 
 export const responses: Format = {
   path: /\/responses$/,
@@ -25,7 +45,8 @@ export const responses: Format = {
     images: body.input
       .flatMap((item: any) => blocksOf(item.content))
       .flatMap((block: any) => (block.image_url ? base64Of(block.image_url) : [])),
-    tools: (body.tools ?? []).flatMap(namesOf),
+    // The models of Codex's own catalogue get their tools as an input item.
+    tools: [body, ...body.input].flatMap(item => item.tools ?? []).flatMap(namesOf),
   }),
   reply(response, _model, {input, output, cached}) {
     const id = newId('resp');
@@ -47,11 +68,7 @@ export const responses: Format = {
       },
       end(call) {
         if (message) send('output_item.done', {item: message});
-        if (call) {
-          const [name, namespace] = call.name.split('/').reverse();
-          const item = {type: 'function_call', call_id: newId('call'), name, namespace};
-          send('output_item.done', {item: {...item, arguments: JSON.stringify(call.input)}});
-        }
+        if (call) send('output_item.done', {item: itemOf(call)});
         const usage = {
           input_tokens: input + cached,
           input_tokens_details: {cached_tokens: cached},
@@ -69,8 +86,8 @@ export const responses: Format = {
     response.end();
   },
   run,
-  write(path, content) {
+  write(path, content, tools) {
     const lines = content.replace(/\n$/, '').replace(/^/gm, '+');
-    return run(`apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch\nPATCH`);
+    return run(`apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch\nPATCH`, tools);
   },
 };

@@ -139,9 +139,9 @@ function describe(heard: Heard, body: unknown): ModelRequest {
   const asked = heard.messages.slice(lastReply + 1).at(-1)?.text ?? '';
   const hasTools = heard.tools.length > 0;
   // A summary that is already in the context must not make every later turn look like a compaction.
-  const compacts = compactionMarks.test(
-    (hasTools ? asked : heard.system + asked).replaceAll(`<summary>${summary}`, ''),
-  );
+  const compacts = hasTools
+    ? !asked.includes(summary) && compactionMarks.test(asked)
+    : compactionMarks.test(heard.system + asked);
   return {...heard, text, body, purpose: compacts ? 'compaction' : hasTools ? 'turn' : 'side'};
 }
 
@@ -161,7 +161,7 @@ function fail(response: ServerResponse, format: Format, how: number | 'overflow'
 }
 
 function callOf(format: Format, {tools}: Heard, {run, write, call}: Step): Call | undefined {
-  if (run !== undefined) return format.run(run);
+  if (run !== undefined) return format.run(run, tools);
   if (write) return format.write(write.path, write.content, tools);
   return call && {...call, name: tools.find(name => name.endsWith(call.name)) ?? call.name};
 }
