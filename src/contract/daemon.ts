@@ -17,6 +17,7 @@ export const daemonMethods = {
       type({
         'client?': type('unknown').describe('who is calling, for example {name, version}'),
         'actor?': Actor(),
+        'attended?': type('boolean').describe('false if nobody can answer, so that approvals are denied at once'),
         'project_id?': ProjectId(),
       }),
     ),

@@ -6,10 +6,11 @@ import type {Context, Handlers} from './handler.js';
 
 export function daemonHandlers({caller, ledger, shared, stop}: Context): Handlers<typeof daemonMethods> {
   return {
-    initialize({actor, project_id}) {
+    initialize({actor, project_id, attended}) {
       checkStorable({actor, project_id});
       caller.actor = actor ?? caller.actor;
       caller.project = project_id ?? caller.project;
+      if (attended === false) caller.attended = false;
       return {
         name: 'roundhouse',
         version,

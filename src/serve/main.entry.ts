@@ -2,6 +2,7 @@ import {isatty} from 'node:tty';
 import {Command, InvalidArgumentError, Option} from 'commander';
 import {version} from '../contract/daemon.js';
 import {exitWithError} from './log.js';
+import {storeFolder} from './places.js';
 import {serve} from './serve.js';
 
 const usageError = 2;
@@ -39,6 +40,15 @@ program
   .action(async (_options, command: Command) => process.exit(await serve(command.optsWithGlobals())));
 
 program
+  .command('background', {hidden: true})
+  .option('--sealed')
+  .action(async ({sealed}: {sealed?: boolean}) => {
+    const {serveInBackground} = await import('./shared/background.js');
+    await serveInBackground({folder: storeFolder(program.opts()), sealed});
+    process.exit();
+  });
+
+program
   .command('acp')
   .description('be an ACP agent on stdin and stdout, for any ACP editor')
   .option('-p, --profile <id>', 'the profile of new sessions')
@@ -51,7 +61,7 @@ async function main(args: string[]): Promise<void> {
   const wantsHelp = unknown.includes('--help') || unknown.includes('-h');
   const isImplied = operands.length === 0 && !wantsHelp && !isatty(0);
   // The other commands would only slow the daemon's start.
-  if (!isImplied && operands[0] !== 'serve') await addOtherCommands();
+  if (!isImplied && operands[0] !== 'serve' && operands[0] !== 'background') await addOtherCommands();
   await program.parseAsync(isImplied ? ['serve', ...args] : args, {from: 'user'});
 }
 

@@ -46,9 +46,9 @@ async function knock(path: string, origin: Origin): Promise<Socket | undefined> 
 
 /** Resolves once the new daemon is listening, or has found that another holds the lock. */
 async function startDaemon({folder, sealed}: SharedStore): Promise<void> {
-  const script = createRequire(import.meta.url).resolve('#dist/shared.js');
+  const bin = join(createRequire(import.meta.url).resolve('roundhouse/package.json'), '../bin/roundhouse.js');
   const logFile = openSync(logOf(folder), 'a', 0o600);
-  const child = spawn(process.execPath, [script, folder, ...(sealed ? ['--sealed'] : [])], {
+  const child = spawn(process.execPath, [bin, 'background', '--store', folder, ...(sealed ? ['--sealed'] : [])], {
     cwd: '/',
     detached: true,
     stdio: ['ignore', 'pipe', logFile],
