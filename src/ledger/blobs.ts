@@ -183,7 +183,7 @@ export class BlobService implements Blobs {
     }
     if (existing.media_type !== upload.media_type) throw damaged(`${address} is stored as ${existing.media_type}.`);
     await table.dropUpload(upload);
-    await table.adopt(existing.id, now);
+    await table.renew(existing.id, now);
     return true;
   }
 }

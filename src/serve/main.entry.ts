@@ -54,7 +54,9 @@ program
   .option('-p, --profile <id>', 'the profile of new sessions')
   .action(async (_options, command: Command) => (await import('../acp/serve.js')).serveAcp(command.optsWithGlobals()));
 
-async function addOtherCommands(): Promise<void> {}
+async function addOtherCommands(): Promise<void> {
+  (await import('./maintenance.js')).addMaintenance(program);
+}
 
 async function main(args: string[]): Promise<void> {
   const {operands, unknown} = program.parseOptions(args);

@@ -6,8 +6,6 @@ export interface BlobRecord {
   media_type: string;
   size: number;
   state: 'stored' | 'pruned' | 'shredded';
-  /** 1 for the daemon's own content, which gc may prune; 0 for a client's upload. */
-  own: number;
   created_at: string;
   used_at: string;
 }
@@ -62,17 +60,26 @@ export class BlobStatements {
 
   async beginUpload(id: string, mediaType: string, size: bigint, now: string): Promise<void> {
     await this.sql.all(
-      `INSERT INTO blobs (media_type, size, state, own, created_at, used_at)
-       VALUES (?1, CAST(?2 AS INTEGER), 'uploading', 0, ?3, ?3)`,
+      `INSERT INTO blobs (media_type, size, state, created_at, used_at)
+       VALUES (?1, CAST(?2 AS INTEGER), 'uploading', ?3, ?3)`,
       [mediaType, String(size), now],
     );
     await this.sql.all('INSERT INTO uploads VALUES (?, last_insert_rowid(), 0, 0)', [id]);
   }
 
+  /** Adds an exported blob, without its parts, under an id of the caller's. */
+  async restore(id: number, blob: BlobRecord): Promise<void> {
+    const {address, media_type, size, state, created_at, used_at} = blob;
+    const values = [id, address, media_type, size, state, created_at, used_at];
+    await this.sql.all('INSERT INTO blobs VALUES (?, ?, ?, ?, ?, ?, ?)', values);
+  }
+
+  async addPart(blob: number, start: number, bytes: Buffer): Promise<void> {
+    await this.sql.all('INSERT INTO parts VALUES (?, ?, unhex(?), ?)', [blob, start, sha256(bytes), bytes]);
+  }
+
   async addChunk({id, blob, received}: Upload, bytes: Buffer): Promise<void> {
-    if (bytes.length > 0) {
-      await this.sql.all('INSERT INTO parts VALUES (?, ?, unhex(?), ?)', [blob, received, sha256(bytes), bytes]);
-    }
+    if (bytes.length > 0) await this.addPart(blob, received, bytes);
     await this.sql.all('UPDATE uploads SET chunks = chunks + 1, received = received + ? WHERE id = ?', [
       bytes.length,
       id,
@@ -94,9 +101,8 @@ export class BlobStatements {
     await this.sql.all('DELETE FROM blobs WHERE id = ?', [blob]);
   }
 
-  /** A client has uploaded these bytes too, so they are no longer the daemon's to prune. */
-  async adopt(blob: number, now: string): Promise<void> {
-    await this.sql.all('UPDATE blobs SET own = 0, used_at = ? WHERE id = ?', [now, blob]);
+  async renew(blob: number, now: string): Promise<void> {
+    await this.sql.all('UPDATE blobs SET used_at = ? WHERE id = ?', [now, blob]);
   }
 
   async pin(address: string, holder: string): Promise<void> {

@@ -45,13 +45,13 @@ export const commitTriggers = `${commitView}
   END;
   ${removeRows}
   CREATE TEMP TRIGGER write_blobs INSTEAD OF INSERT ON commits WHEN NEW.blobs IS NOT NULL BEGIN
-    INSERT INTO blobs (address, media_type, size, state, own, created_at, used_at)
-    SELECT ${fields(0, 2)}, 'uploading', 1, NEW.now, NEW.now FROM jsonb_each(NEW.blobs) WHERE true
+    INSERT INTO blobs (address, media_type, size, state, created_at, used_at)
+    SELECT ${fields(0, 2)}, 'uploading', NEW.now, NEW.now FROM jsonb_each(NEW.blobs) WHERE true
     ON CONFLICT (address) DO NOTHING;
     INSERT INTO parts (blob, start, hash, bytes)
     SELECT b.id, value ->> 1, unhex(value ->> 2), ${slice(3)}
     FROM jsonb_each(NEW.parts) CROSS JOIN blobs b ON b.address = value ->> 0 WHERE b.state != 'stored';
-    UPDATE blobs SET own = own OR state != 'stored', state = 'stored', used_at = NEW.now
+    UPDATE blobs SET state = 'stored', used_at = NEW.now
     WHERE address IN (SELECT value ->> 0 FROM jsonb_each(NEW.blobs));
   END;
   CREATE TEMP TRIGGER write_pins INSTEAD OF INSERT ON commits WHEN NEW.pins IS NOT NULL BEGIN

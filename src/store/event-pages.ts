@@ -1,5 +1,5 @@
 import type {Connection} from './connection.js';
-import {type Condition, type PageQuery, readPage} from './pages.js';
+import {type Condition, type PageQuery, readPage, type TextItem} from './pages.js';
 import type {EventQuery, FactQuery, Page} from './store.js';
 
 const inAggregate = 'stream = (SELECT stream FROM rows WHERE kind = ? AND id = ? AND version > 0)';
@@ -16,8 +16,11 @@ const eventSize = 'octet_length(t.body)';
 const factSize = `${eventSize} + iif(t.kind != 'session', 0, coalesce(
   (SELECT size FROM blobs WHERE address = t.body ->> '$.payload.content' AND state = 'stored'), 0))`;
 
-async function readTexts(reader: Connection, query: Omit<PageQuery, 'table' | 'text'>): Promise<Page<string>> {
-  const {items, hasMore} = await readPage(reader, {...query, table: 'events', text: 't.body'});
+async function readTexts(
+  reader: Connection,
+  query: Omit<PageQuery<TextItem>, 'table' | 'columns'>,
+): Promise<Page<string>> {
+  const {items, hasMore} = await readPage<TextItem>(reader, {...query, table: 'events', columns: 't.body AS text'});
   return {items: items.map(({text}) => text), hasMore};
 }
 

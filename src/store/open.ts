@@ -7,7 +7,7 @@ import {commit, commitTriggers} from './commit.js';
 import {Connection, patiently} from './connection.js';
 import {readsOf} from './reads.js';
 import {migrate, readVersion, schemaVersion} from './schema.js';
-import {Sql} from './sqlite.js';
+import {type Access, Sql} from './sqlite.js';
 import type {Log, Store, Tip, Writer} from './store.js';
 import {truncateWal} from './wal.js';
 
@@ -33,11 +33,7 @@ async function inspect(sql: Sql): Promise<{version: number; tip: Tip}> {
 }
 
 /** Opens a connection, and closes it again if `prepare` fails. */
-export async function openWith(
-  file: string,
-  access: 'read' | 'create',
-  prepare: (sql: Sql) => Promise<unknown>,
-): Promise<Sql> {
+export async function openWith(file: string, access: Access, prepare: (sql: Sql) => Promise<unknown>): Promise<Sql> {
   const sql = await Sql.open(file, access);
   try {
     await patiently(() => prepare(sql));
@@ -46,6 +42,13 @@ export async function openWith(
     await sql.close();
     throw error;
   }
+}
+
+/** For the commands that must not make a store where there is none. */
+export function existingFile(folder: string): string {
+  const file = databaseFile(folder);
+  if (existsSync(file)) return file;
+  throw new Refusal('not_found', `There is no store at ${file}. Name its folder with --store.`);
 }
 
 export function makeFolder(folder: string): void {

@@ -1,7 +1,7 @@
 import {Refusal} from '../contract/errors.js';
 import type {Row} from '../contract/log.js';
 import type {Connection} from './connection.js';
-import {type Condition, readPage} from './pages.js';
+import {type Condition, readPage, type TextItem} from './pages.js';
 import {parseRow, rowText} from './row-text.js';
 import type {RowQuery} from './store.js';
 
@@ -67,7 +67,7 @@ export async function readRows(
   query: RowQuery,
 ): Promise<{rows: Row[]; next?: string}> {
   const order = orders[query.order ?? 'id'];
-  const {items, hasMore} = await readPage(reader, {
+  const {items, hasMore} = await readPage<TextItem>(reader, {
     table: 'rows',
     index: indexFor(query),
     where(last) {
@@ -76,7 +76,7 @@ export async function readRows(
     },
     order: order.sql,
     size: rowSize,
-    text: rowText('t'),
+    columns: `${rowText('t')} AS text`,
     limit: query.limit,
   });
   const rows = items.map(({text}) => parseRow(text).row);

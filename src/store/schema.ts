@@ -50,7 +50,6 @@ const migrations = [
     media_type TEXT NOT NULL,
     size INTEGER NOT NULL,
     state TEXT NOT NULL,
-    own INTEGER NOT NULL,
     created_at TEXT NOT NULL,
     used_at TEXT NOT NULL
   ) STRICT;
