@@ -1,5 +1,6 @@
 import {agentMethods, agentNotifications} from './agent/methods.js';
 import {daemonMethods} from './daemon.js';
+import {findMethods} from './find.js';
 import {kernelMethods} from './kernel/methods.js';
 import {kernelNotifications} from './kernel/subscription-methods.js';
 import type {DecodedOf, MethodTable, NotificationTable, ParamsOf, PayloadOf, ResultOf} from './method.js';
@@ -10,6 +11,7 @@ export const methods = {
   ...kernelMethods,
   ...agentMethods,
   ...workMethods,
+  ...findMethods,
 } satisfies MethodTable;
 
 export const notifications = {

@@ -55,6 +55,8 @@ program
   .action(async (_options, command: Command) => (await import('../acp/serve.js')).serveAcp(command.optsWithGlobals()));
 
 async function addOtherCommands(): Promise<void> {
+  const {addCommands} = await import('../cli/commands.js');
+  addCommands(program, {connect: async options => (await import('./link.js')).connect(options)});
   (await import('./maintenance.js')).addMaintenance(program);
 }
 

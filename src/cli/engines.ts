@@ -1,0 +1,36 @@
+import {exitCodes} from './exit.js';
+import {badge, joined} from './format.js';
+import type {Invocation} from './invoke.js';
+import {coloursFor, print, printJson, table} from './output.js';
+import {oneLine} from './text.js';
+
+export async function engines({json, open}: Invocation): Promise<number> {
+  const list = await (await open()).call('engine/list');
+  if (json) {
+    await printJson(list);
+    return exitCodes.done;
+  }
+  const colours = coloursFor(process.stdout);
+  const named = (id: string): string => (id === list.defaultProfile ? `${id} (default)` : id);
+  const engineRows = list.engines.map(({id, protocol, available, version, missing}) => [
+    named(id),
+    protocol,
+    badge(colours, available ? 'installed' : 'missing'),
+    oneLine((available ? version : missing) ?? '', 200),
+  ]);
+  await print(table([['ENGINE', 'PROTOCOL', 'STATE', 'DETAIL'].map(colours.dim), ...engineRows]));
+
+  const profileRows = list.profiles
+    .map(({id, engine, model, reasoningEffort, approvals}) => {
+      const settings = joined(
+        model && `${model.providerId}/${model.modelId}`,
+        reasoningEffort,
+        approvals && `approvals ${approvals}`,
+      );
+      return id === engine && !settings ? undefined : [named(id), engine, settings];
+    })
+    .filter(row => row !== undefined);
+  if (profileRows.length > 0)
+    await print(`\n${table([['PROFILE', 'ENGINE', 'SETTINGS'].map(colours.dim), ...profileRows])}`);
+  return exitCodes.done;
+}

@@ -1,0 +1,40 @@
+import {addAbortSignal} from 'node:stream';
+import {maxTextBlockBytes} from '../contract/agent/values.js';
+import {usageError} from './exit.js';
+import {note} from './output.js';
+
+const patienceMs = 3000;
+
+export async function readStdin(maxBytes: number, signal: AbortSignal): Promise<string> {
+  const hint = setTimeout(note, patienceMs, 'Waiting for stdin to end. If there is no input, add < /dev/null.');
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of addAbortSignal(signal, process.stdin)) {
+      clearTimeout(hint);
+      size += chunk.length;
+      if (size > maxBytes) throw usageError(`The input is over the limit of ${maxBytes} bytes.`);
+      chunks.push(chunk);
+    }
+  } finally {
+    clearTimeout(hint);
+  }
+  return decode(Buffer.concat(chunks));
+}
+
+function decode(bytes: Buffer): string {
+  const encoding = {fffe: 'utf-16le', feff: 'utf-16be'}[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, {fatal: true}).decode(bytes);
+  } catch {
+    throw usageError(`The input is not ${encoding.toUpperCase()} text.`);
+  }
+}
+
+/** The words of the command line, then a blank line and whatever is piped in. */
+export async function readPrompt(words: readonly string[], signal: AbortSignal): Promise<string> {
+  const piped = process.stdin.isTTY ? '' : await readStdin(maxTextBlockBytes, signal);
+  const prompt = [words.join(' '), piped].filter(part => part.trim()).join('\n\n');
+  if (!prompt) throw usageError('There is no prompt. Give it as an argument, or pipe it in.');
+  return prompt;
+}

@@ -1,0 +1,96 @@
+import {existsSync, writeFileSync} from 'node:fs';
+import {join} from 'node:path';
+import test from 'ava';
+import {fakeEngine, script} from '../support/fake.js';
+import {scratch} from '../support/scratch.js';
+import {commandLine, watchText} from './cli.js';
+
+const asks = script({run: 'echo hi', ask: true}, {usage: {inputTokens: 30, outputTokens: 12}}, {say: 'done'});
+
+test.serial('a detached job waits for approval, heads ls, and has its receipt in show', async t => {
+  const {cli, detached} = commandLine(t);
+  const taskId = await detached('--gate', 'true', asks);
+  const waiting = cli('wait', taskId.slice(-8));
+  const [, approval] = await watchText(waiting.stderr)(/roundhouse approve (\w+)/);
+  await cli('run', 'a later job');
+  t.regex((await cli('ls')).stdout, /^TASK.*\n.* waiting .*approve\? \$ echo hi\n.* completed .*a later job\n$/);
+
+  t.is((await cli('approve', approval!, '--reason', 'looks fine')).stdout, 'Allowed: $ echo hi\n');
+
+  t.like(await waiting, {exitCode: 0, stdout: 'done\n'});
+  t.regex(
+    (await cli('show', taskId)).stdout,
+    /spend +42 tokens[\s\S]*tool +\$ echo hi\n.*receipt +approval · allow .*looks fine\n.*succeeded.*\n.*gate +pass/,
+  );
+  t.like(await cli('deny', approval!), {exitCode: 1});
+  t.like(await cli('deny', taskId), {exitCode: 4});
+});
+
+test.serial('--approvals ask waits without a terminal, and deny reaches it from another process', async t => {
+  const {cli, json} = commandLine(t);
+  const running = cli('run', '--approvals', 'ask', asks);
+  await watchText(running.stderr)(/roundhouse approve/);
+  const [{sessionId, taskId}] = (await json('ls')).sessions;
+  t.like(await json('deny', sessionId), {sessionId, decision: 'deny'});
+  t.is((await running).exitCode, 0);
+  t.true((await json('show', taskId)).receipts.some((each: any) => each.action === 'approval' && each.to === 'deny'));
+});
+
+test.serial('wait gives up at its timeout and the job goes on, until abort', async t => {
+  const {cli, json, detached} = commandLine(t);
+  const taskId = await detached(script({wait: 'cancel'}));
+  const {exitCode, stdout} = await cli('wait', taskId, '--timeout', '0.1', '--json');
+  t.deepEqual([exitCode, JSON.parse(stdout).state], [3, 'working']);
+  t.is((await cli('abort', taskId)).exitCode, 0);
+  t.is((await json('wait', taskId)).state, 'canceled');
+});
+
+test.serial('send queues behind a run, logs -f follows to the end, and send to an idle session answers', async t => {
+  const {cli, detached, box} = commandLine(t);
+  const taskId = await detached(script({tool: 'look', output: 'seen'}, {waitFor: 'go'}, {say: 'first'}));
+  const following = cli('logs', '-f', taskId);
+  await watchText(following.stdout)(/seen/);
+  t.like(await cli('send', taskId, 'and', 'then'), {exitCode: 0, stdout: ''});
+  writeFileSync(join(box.cwd, 'go'), '');
+
+  t.regex((await following).stdout, /^> fake.*\nlook\n {2}seen\nfirst\n> and then\nok\n$/);
+  t.like(await cli('send', taskId, script({say: 'third'})), {exitCode: 0, stdout: 'third\n'});
+  const lines = (await cli('logs', '--json', taskId)).stdout.trim().split('\n');
+  t.deepEqual(
+    lines.map(line => JSON.parse(line).sequence),
+    lines.map((_, index) => String(index)),
+  );
+});
+
+test.serial('an ending that fits two ids is refused, unless it is a whole id', async t => {
+  const {cli, json} = commandLine(t);
+  for (const id of ['fix', 'hotfix']) await cli('call', 'kernel/create_task', JSON.stringify({task_id: id}));
+  const {exitCode, stderr} = await cli('show', 'ix');
+  t.is(exitCode, 2);
+  t.regex(stderr, /ambiguous.*\n {2}task fix\n {2}task hotfix/);
+  t.is((await json('show', 'fix')).task.id, 'fix');
+  t.is((await cli('show', '%')).exitCode, 4);
+});
+
+test.serial('call prints the bare result, and turns a refusal into an exit code', async t => {
+  const {cli, piped} = commandLine(t);
+  const {sessionId} = JSON.parse((await piped('{"title": "mine"}', 'call', 'agent/create_session', '-')).stdout);
+  t.is(JSON.parse((await cli('call', 'agent/state', JSON.stringify({sessionId}))).stdout).title, 'mine');
+  t.like(await cli('call', 'work/get', '{"taskId": "none"}'), {exitCode: 4, stdout: ''});
+  for (const args of [['no/such'], ['work/get', '{'], ['work/get', '[]']])
+    t.is((await cli('call', ...args)).exitCode, 2);
+});
+
+test.serial('engines says what is installed, how to get the rest, and the profiles', async t => {
+  const config = {engines: {fake: fakeEngine()}, profiles: {careful: {engine: 'fake', approvals: 'deny'}}};
+  const {stdout} = await commandLine(t, {config, env: {PATH: scratch()}}).cli('engines');
+  t.regex(stdout, /^shell +acp +installed/m);
+  t.regex(stdout, /^codex +codex +missing .*npm install/m);
+  t.regex(stdout, /^careful +fake +approvals deny/m);
+});
+
+test.serial('schema prints an OpenRPC document without making a store', async t => {
+  const {json, box} = commandLine(t);
+  t.true((await json('schema')).methods.some((method: any) => method.name === 'work/run'));
+  t.false(existsSync(box.store));
+});
