@@ -21,8 +21,7 @@ export async function serve(options: ServeOptions): Promise<number> {
     return Promise.race([relay(store, origin), stop.then(() => 0)]);
   }
   const daemon = await Promise.race([Daemon.open(store), stop]);
-  if (!daemon) return 0;
-  void stop.then(() => daemon.stop());
-  const isClean = await daemon.serveAlone({input: process.stdin, output: process.stdout}, origin, options.sequential);
+  void stop.then(() => daemon?.stop());
+  const isClean = await daemon?.serveAlone({input: process.stdin, output: process.stdout}, origin, options.sequential);
   return options.sequential && !isClean ? 1 : 0;
 }
