@@ -5,25 +5,22 @@ import {fileURLToPath} from 'node:url';
 import test, {type ExecutionContext} from 'ava';
 import type {Launch} from '../../src/engines/engine.js';
 import {parts, type RecordingHost, startEngine} from '../support/engine-host.js';
-import {gate, MockModel, summary} from '../support/mock-model.js';
+import {gate, summary} from '../support/mock-model.js';
 import {scratch} from '../support/scratch.js';
-import {engineEntry, writeSettings} from './engines.js';
+import {writeSettings} from './engines.js';
+import {mocked, onEngines} from './rig.js';
 
 const ids = ['claude', 'codex', 'pi'] as const;
 type Id = (typeof ids)[number];
 
 async function setUp(t: ExecutionContext, id: Id) {
-  const model = await MockModel.start();
-  t.teardown(() => model.close());
-  const [home, cwd] = [scratch(), scratch()];
-  const entry = engineEntry(id, home, model.url);
+  const {model, home, entry} = await mocked(t, id);
+  const cwd = scratch();
   const start = (more: Partial<Launch> = {}) => startEngine(t, id, entry, {cwd, ...more});
   return {model, home, cwd, entry, start};
 }
 
-function each(title: string, body: (t: ExecutionContext, id: Id) => Promise<void>) {
-  for (const id of ids) test.serial(`${id}: ${title}`, t => body(t, id));
-}
+const each = (title: string, body: (t: ExecutionContext, id: Id) => Promise<void>) => onEngines(title, body, ids);
 
 function tokensOf(host: RecordingHost) {
   const meters = [...new Map(host.of('usage').map(({meter, usage}) => [meter, usage])).values()];
