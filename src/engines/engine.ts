@@ -140,6 +140,8 @@ export interface TurnEnd {
   anchor?: string;
   /** After `compact`: the summary, if the engine shows it. It is not also emitted as text. */
   summary?: string;
+  /** After `compact`: the engine found the context too small to compact, and left it as it was. */
+  declined?: boolean;
 }
 
 /** Why a start or a turn failed. `engine_crashed` means that the process is gone, and carries its stderr tail. */

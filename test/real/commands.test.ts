@@ -6,7 +6,7 @@ import {summary} from '../support/mock-model.js';
 import {eventually, survivors} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
 import type {EngineId} from './engines.js';
-import {longCommand, mocked, onEngines, Rig} from './rig.js';
+import {longCommand, longCommandIn, mocked, onEngines, Rig} from './rig.js';
 
 /** A model other than the default that takes an effort: its id here, and what the provider is asked for. */
 const otherModels: Record<EngineId, [string, RegExp]> = {
@@ -77,8 +77,8 @@ onEngines('steer reaches the model inside the run, during a reply or a command',
   t.like(await rig.lastRun(), {runId, status: 'completed', text: 'Turned'});
   t.deepEqual(found(rig.heard.text, 'Apple', 'Banana'), ['Apple', 'Banana']);
 
-  await rig.prompt('Cherry', {run: 'touch begun; until [ -e go ]; do sleep 0.02; done; touch finished'});
-  await rig.begun();
+  await rig.prompt('Cherry', {run: 'echo $$ > begun; until [ -e go ]; do sleep 0.02; done; touch finished'});
+  await longCommandIn(rig.daemon.cwd);
   await rig.call('steer', {text: rig.model.on('Damson', {say: 'Turned again'})});
   writeFileSync(rig.path('go'), '');
 
@@ -110,8 +110,7 @@ onEngines('abort stops a reply or a command, drops the queue, and the session go
   t.like(await rig.lastRun(), {status: 'cancelled'});
 
   await rig.prompt('Cherry', {run: longCommand});
-  await rig.begun();
-  const shell = await eventually(() => Number(readFileSync(rig.path('begun'), 'utf8')));
+  const shell = await longCommandIn(rig.daemon.cwd);
   await rig.call('abort');
   t.like(await rig.lastRun(), {status: 'cancelled'});
   t.deepEqual(await survivors([shell]), []);

@@ -57,9 +57,11 @@ test('one job gives a failing test to Codex and Claude Code, and one fixes it af
   t.is(job.usage.outputTokens, codex.model.reported.output + claude.model.reported.output);
   t.deepEqual(checkoutOf(cwd), before);
 
+  const blobText = async (address: string) =>
+    atob((await daemon.call('kernel/blob_read', {address, offset: '0', length: '65536'})).data_base64);
   const [failed, fixed] = attemptsOf('codex');
-  t.regex(await blobText(daemon, failed.gates[0].logRef), /wanted 42, found 41/);
-  t.regex(await blobText(daemon, fixed.diffRef), /^\+42$/m);
+  t.regex(await blobText(failed.gates[0].logRef), /wanted 42, found 41/);
+  t.regex(await blobText(fixed.diffRef), /^\+42$/m);
   const {events} = await daemon.call('kernel/read_events', {limit: 1000});
   t.is(events.filter(({event_type}: any) => event_type === 'finding_recorded').length, 3);
 

@@ -6,9 +6,10 @@ import test, {type ExecutionContext} from 'ava';
 import type {Launch} from '../../src/engines/engine.js';
 import {parts, type RecordingHost, startEngine} from '../support/engine-host.js';
 import {gate, summary} from '../support/mock-model.js';
+import {survivors} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
 import {writeSettings} from './engines.js';
-import {mocked, onEngines} from './rig.js';
+import {longCommand, longCommandIn, mocked, onEngines} from './rig.js';
 
 const ids = ['claude', 'codex', 'pi'] as const;
 type Id = (typeof ids)[number];
@@ -191,6 +192,28 @@ each('an MCP tool is asked about once, and its server gets its variables verbati
   t.is(host.asked.length, 1);
   t.like(host.of('tool_result'), [{isError: false, content: [{text: 'It is !pa$HOME.'}]}]);
 });
+
+each('an interrupt ends the command that is running', async (t, id) => {
+  const {model, cwd, start} = await setUp(t, id);
+  const {engine} = await start();
+  const turn = engine.prompt(parts(model.on('Go', {run: longCommand})));
+  const shell = await longCommandIn(cwd);
+
+  engine.interrupt();
+
+  t.is((await turn).status, 'interrupted');
+  t.deepEqual(await survivors([shell]), []);
+});
+
+onEngines(
+  'a context too small to compact is declined, and no failure',
+  async (t, id) => {
+    const {engine} = await (await setUp(t, id)).start();
+
+    t.like(await engine.compact!(), {status: 'completed', declined: true});
+  },
+  ['claude', 'pi'] as const,
+);
 
 each('a context that overflows is named as such', async (t, id) => {
   const {model, start} = await setUp(t, id);

@@ -1,5 +1,5 @@
 // A daemon with one session on a real engine, and the mock model behind it.
-import {existsSync} from 'node:fs';
+import {existsSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import test, {type ExecutionContext} from 'ava';
 import {type Daemon, startDaemon} from '../support/daemon.js';
@@ -27,6 +27,12 @@ export async function mocked(t: ExecutionContext, id: EngineId) {
 
 /** A command that says when it has begun, and then runs until it is stopped. */
 export const longCommand = 'echo $$ > begun; sleep 600';
+
+/** Waits until a command has written its pid to `begun`, and returns that. */
+export function longCommandIn(folder: string) {
+  const file = join(folder, 'begun');
+  return eventually(() => (existsSync(file) ? Number(readFileSync(file, 'utf8')) : 0), 60_000);
+}
 
 export class Rig {
   sessionId = '';
@@ -102,10 +108,5 @@ export class Rig {
 
   has(name: string) {
     return existsSync(this.path(name));
-  }
-
-  /** Waits until `longCommand` is running. */
-  begun() {
-    return eventually(() => this.has('begun'), 60_000);
   }
 }

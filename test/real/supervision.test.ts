@@ -2,7 +2,7 @@
 import {readdirSync} from 'node:fs';
 import {descendantsOf, survivors} from '../support/processes.js';
 import type {EngineId} from './engines.js';
-import {longCommand, onEngines, Rig} from './rig.js';
+import {longCommand, longCommandIn, onEngines, Rig} from './rig.js';
 
 const allow = {approvals: 'allow'};
 
@@ -51,7 +51,7 @@ onEngines('killing the daemon during a command leaves no process, and the next d
   const rig = await Rig.start(t, id, {settings: allow});
   await rig.ask('Apple', {say: 'Red'});
   const {attemptId} = await rig.prompt('Banana', {run: longCommand});
-  await rig.begun();
+  await longCommandIn(rig.daemon.cwd);
   const family = descendantsOf(rig.daemon.pid);
 
   rig.daemon.child.kill('SIGSTOP');

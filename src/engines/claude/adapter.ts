@@ -99,7 +99,8 @@ class Claude implements Engine {
     if (model !== this.#model) await this.#timely('set_model', {model});
     this.#model = model;
     this.#modelId = settings.model?.modelId ?? 'default';
-    await this.#timely('apply_flag_settings', {settings: {effortLevel}});
+    // The commands inside a skill's text would run without passing the hook.
+    await this.#timely('apply_flag_settings', {settings: {effortLevel, disableSkillShellExecution: true}});
     return true;
   }
 
@@ -114,8 +115,9 @@ class Claude implements Engine {
     return true;
   }
 
-  compact(instruction = ''): Promise<TurnEnd> {
-    return this.#run({message: {role: 'user', content: `/compact ${instruction}`}});
+  async compact(instruction = ''): Promise<TurnEnd> {
+    const end = await this.#run({message: {role: 'user', content: `/compact ${instruction}`}});
+    return {...end, declined: end.status === 'completed' && end.summary === undefined};
   }
 
   interrupt(): void {

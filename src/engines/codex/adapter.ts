@@ -127,14 +127,18 @@ class Codex implements Engine {
     await this.exited;
   }
 
-  #run(method: string, params: Fields): Promise<TurnEnd> {
+  async #run(method: string, params: Fields): Promise<TurnEnd> {
     const threadId = this.#threadId;
     const turn = new Turn(this.channel, this.launch.host, async () => {
       if (current.id) await this.#peer.request('turn/interrupt', {threadId, turnId: current.id});
     });
     const current = new CodexTurn(turn, threadId, this.#signedOut);
     this.#current = current;
-    return turn.run(() => this.#peer.request(method, {threadId, ...params}));
+    const end = await turn.run(() => this.#peer.request(method, {threadId, ...params}));
+    // An interrupt stops the wait for a command, and leaves the command running.
+    if (turn.stopping)
+      await this.#peer.request('thread/backgroundTerminals/clean', {threadId}).catch(() => this.stop());
+    return end;
   }
 
   #notification(method: string, params: Fields): void {

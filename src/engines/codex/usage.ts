@@ -1,5 +1,5 @@
 import type {EngineEvent} from '../engine.js';
-import {count, type Fields, fields} from '../read.js';
+import {count, type Fields, fields, text} from '../read.js';
 
 /**
  * Counts each model call by `last`. A thread's `total` includes what it spent before a resume or fork, and serves
@@ -23,7 +23,7 @@ export class TokenReports {
       cacheWriteTokens,
       reasoningTokens: tokens('reasoningOutputTokens'),
     };
-    return {type: 'usage', meter: `${threadId}:${spent}`, usage, modelId};
+    return {type: 'usage', meter: `${text(threadId)}:${spent}`, usage, modelId};
   }
 }
 

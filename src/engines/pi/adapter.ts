@@ -3,7 +3,7 @@ import {createRequire} from 'node:module';
 import type {McpServer, ModelInfo} from '../../contract/settings.js';
 import {Channel} from '../channel.js';
 import {agreeOn, byName, textOfParts} from '../convert.js';
-import type {Abilities, Engine, EngineSettings, Launch, NativeRef, Part, TurnEnd} from '../engine.js';
+import type {Abilities, Engine, EngineFailure, EngineSettings, Launch, NativeRef, Part, TurnEnd} from '../engine.js';
 import {sortFailure} from '../failures.js';
 import {type Fields, fields, objects, parseObject, text} from '../read.js';
 import {Turn} from '../turn.js';
@@ -12,6 +12,8 @@ import {Catalogue, type Choice} from './models.js';
 import {type ExtensionSettings, names} from './names.js';
 
 const questions: unknown[] = ['confirm', 'select', 'input', 'editor'];
+
+const tooSmall = /^(Nothing to compact|Already compacted)/;
 
 /** pi reads `$NAME` in these values as a variable, and a leading `!` as a command to run. */
 const verbatim = (value: string): string => value.replace(/\$|^!/g, sign => `$${sign}`);
@@ -107,7 +109,10 @@ class Pi implements Engine {
     return turn.run(() =>
       this.#request('compact', {customInstructions}).then(
         ({summary}) => turn.end({status: 'completed', summary: text(summary)}),
-        failure => turn.end(turn.stopping ? {status: 'interrupted'} : failure),
+        (failure: EngineFailure) => {
+          if (turn.stopping) turn.end({status: 'interrupted'});
+          else turn.end(tooSmall.test(failure.message) ? {status: 'completed', declined: true} : failure);
+        },
       ),
     );
   }
@@ -164,6 +169,7 @@ class Pi implements Engine {
     const {type, id, method} = message;
     if (type === 'response') this.channel.settle(id, message);
     else if (type === 'extension_ui_request' && questions.includes(method)) void this.#answer(message);
+    else if (method === 'notify') this.channel.diagnose(text(message.message) ?? '');
     else if (type !== 'extension_error') this.#current?.event(message);
     else if (message.event === 'command') this.#extensionError = text(message.error);
     else this.channel.diagnose(`An extension of pi failed: ${text(message.error)}`);
