@@ -206,7 +206,10 @@ test('each command appends its event and changes exactly its part of the row, wh
 
   kernel.daemon = await kernel.daemon.restart('SIGKILL');
   for (const [address, row] of rows) t.deepEqual(await kernel.get(...(address.split(' ') as [string, string])), row);
-  t.deepEqual(new Set(['activate_kernel', ...script.map(([type]) => type)]), new Set(commandTypes));
+  t.deepEqual(
+    commandTypes.filter(name => !script.some(([type]) => type === name)),
+    ['activate_kernel'],
+  );
 });
 
 test('each command refuses an unknown field, a missing row, a stale version, a used id and another project', async t => {

@@ -102,5 +102,5 @@ for (const seed of [1, 2, 3]) {
 }
 
 test.serial('the random histories applied every command but the activation', t => {
-  t.deepEqual(appliedTypes, new Set(randomTypes));
+  t.deepEqual([...appliedTypes].sort(), randomTypes.toSorted());
 });
