@@ -76,6 +76,9 @@ test.serial('a time is kept as sent in the payload, and read back as the same in
   for (const [sent, read] of [
     ['2030-01-01T01:30:00+01:30', '2030-01-01T00:00:00.000Z'],
     ['2028-02-29t00:00:00.123456789z', '2028-02-29T00:00:00.123Z'],
+    ['2030-01-01T00:00:00Z', '2030-01-01T00:00:00.000Z'],
+    ['2030-01-01T00:00:00.5Z', '2030-01-01T00:00:00.500Z'],
+    ['2030-01-01T00:00:00.999999Z', '2030-01-01T00:00:00.999Z'],
     ['2016-12-31T23:59:60.500Z', '2017-01-01T00:00:00.500Z'],
   ]) {
     const event = await kernel.apply('send_message', {message_id: sent, deadline: sent}, {issued_at: sent});
