@@ -21,17 +21,14 @@ const writeRows = `
   SELECT ${fields(0, 10)}, CAST(${slice(11)} AS TEXT) FROM jsonb_each(NEW.rows) WHERE true
   ON CONFLICT (kind, id) DO UPDATE SET project = excluded.project, version = excluded.version,
     stream = excluded.stream, changed = excluded.changed, state = excluded.state, parent = excluded.parent,
-    peer = excluded.peer, at = excluded.at, borrowed = excluded.borrowed, body = excluded.body;`;
-
-const removeRows = `
-  CREATE TEMP TRIGGER remove_rows INSTEAD OF INSERT ON commits WHEN NEW.removed IS NOT NULL BEGIN
-    DELETE FROM rows WHERE number IN (
-      SELECT r.number FROM jsonb_each(NEW.removed) CROSS JOIN rows r ON r.kind = value ->> 0 AND r.id = value ->> 1);
-  END;`;
+    peer = excluded.peer, at = excluded.at, borrowed = excluded.borrowed, body = excluded.body;
+  DELETE FROM rows WHERE number IN (
+    SELECT r.number FROM jsonb_each(NEW.removed) CROSS JOIN rows r ON r.kind = value ->> 0 AND r.id = value ->> 1);`;
 
 /**
  * A commit is one INSERT into a view, which these triggers spread over the tables. As separate statements it would pay
- * a thread hop for each, with the write lock held throughout.
+ * a thread hop for each, with the write lock held throughout. Triggers fire in no set order, so whatever the guard
+ * reads must be written in the guard's own trigger, after it.
  */
 export const commitTriggers = `${commitView}
   CREATE TEMP TRIGGER write_log INSTEAD OF INSERT ON commits BEGIN
@@ -43,7 +40,6 @@ export const commitTriggers = `${commitView}
     SELECT ${fields(0, 4)}, unhex(value ->> 5), CAST(${slice(6)} AS TEXT) FROM jsonb_each(NEW.events);
     ${writeRows}
   END;
-  ${removeRows}
   CREATE TEMP TRIGGER write_blobs INSTEAD OF INSERT ON commits WHEN NEW.blobs IS NOT NULL BEGIN
     INSERT INTO blobs (address, media_type, size, state, created_at, used_at)
     SELECT ${fields(0, 2)}, 'uploading', NEW.now, NEW.now FROM jsonb_each(NEW.blobs) WHERE true
@@ -63,8 +59,7 @@ export const rowsOnlyTriggers = `${commitView}
   CREATE TEMP TRIGGER write_rows INSTEAD OF INSERT ON commits BEGIN
     SELECT RAISE(ABORT, '${staleMark}') WHERE EXISTS (SELECT 1 ${wrongRows('NEW.row_beliefs')});
     ${writeRows}
-  END;
-  ${removeRows}`;
+  END;`;
 
 /** Texts and bytes end to end. Inside the JSON parameters they would be escaped here and parsed again by SQLite. */
 class Packer {
