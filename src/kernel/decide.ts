@@ -49,7 +49,7 @@ function checkSize(body: Body): void {
 }
 
 /** Every check that follows authority. Gives the events that must precede the command's own, and then that one. */
-function apply(scene: Scene, address: Address, row: Row | undefined, body: Body, expected?: number): EventDraft[] {
+function apply(scene: Scene, address: Address, row: Row | undefined, body: Body, envelope?: CommandEnvelope): EventDraft[] {
   const {kind, id} = address;
   const rule = rules[body.type];
   const version = row?.version ?? 0;
@@ -59,13 +59,15 @@ function apply(scene: Scene, address: Address, row: Row | undefined, body: Body,
     if (!row) throw missing(kind, id);
     checkVersion(address, version, body.expected_version);
   }
-  checkVersion(address, base, expected);
+  checkVersion(address, base, envelope?.expected_version);
   if (base >= maxVersion) throw new Refusal('stale_version', `${named(kind, id)} has used up its versions`);
   checkSize(body);
   checkVersion(address, version, base);
   if (rule.mode === 'changes' && !row) throw missing(kind, id);
   rule.check?.(body, row?.body, scene);
-  return [...(rule.companions?.(body, row?.body, scene) ?? []), draft(scene.cause, id, base + 1, body)];
+  const own = draft(scene.cause, id, base + 1, body);
+  if (envelope) own.idempotency_key = envelope.idempotency_key;
+  return rule.companions ? [...rule.companions(body, row?.body, scene), own] : [own];
 }
 
 /** Decides a client's command. A refusal that leaves no trail is thrown. */
@@ -83,26 +85,25 @@ export function decide(view: KernelView, envelope: CommandEnvelope, now: string,
   const verdict = body.type === 'issue_command' ? authorize(scene, body.command_id, idempotency_key) : undefined;
   if (verdict?.refusal) return {outcome: 'refused', refusal: verdict.refusal, drafts: verdict.trail};
 
-  const drafts = apply(scene, address, row, body, envelope.expected_version);
-  Object.assign(drafts.at(-1) ?? {}, {idempotency_key});
+  const drafts = apply(scene, address, row, body, envelope);
   return {outcome: 'applied', drafts: verdict ? [...verdict.trail, ...drafts] : drafts};
 }
 
 /** The commands whose body names the version that it expects. */
-const versioned = new Set<TrustedCommand['type']>([
-  'transition_task',
-  'transition_attempt',
-  'update_budget',
-  'record_attempt_outcome',
-  'transition_message',
-  'transition_command',
-  'record_command_outcome',
-  'renew_lease',
-  'release_lease',
-  'expire_lease',
-  'decide_gate',
-  'transition_dispatch_node',
-]);
+const versioned: Record<Extract<KernelCommand, {expected_version: number}>['type'], true> = {
+  transition_task: true,
+  transition_attempt: true,
+  update_budget: true,
+  record_attempt_outcome: true,
+  transition_message: true,
+  transition_command: true,
+  record_command_outcome: true,
+  renew_lease: true,
+  release_lease: true,
+  expire_lease: true,
+  decide_gate: true,
+  transition_dispatch_node: true,
+};
 
 /**
  * Decides the daemon's own command, by the same rules but for idempotency and authority. Gives the drafts to append,
@@ -115,6 +116,6 @@ export function decideTrusted(view: KernelView, author: Author, command: Trusted
   const row = ownedRow(scene, address);
   // A field that is undefined would overwrite a stored one here, but not when the log is replayed.
   const body = JSON.parse(JSON.stringify(command));
-  if (versioned.has(command.type)) body.expected_version ??= row?.version ?? 0;
+  if (command.type in versioned) body.expected_version ??= row?.version ?? 0;
   return apply(scene, address, row, body);
 }

@@ -18,19 +18,20 @@ const grantsId = (project: string, {grantee, scope}: Pick<Grant, 'grantee' | 'sc
 /** A grant must outlast both clocks: by `issued_at` alone, back-dating a command would revive an expired grant. */
 export function mayStop({view, cause, now}: Scene, commandId: string): boolean {
   return [undefined, commandId].some(scope => {
-    const ends = view.get('stop_grants', grantsId(cause.project_id, {grantee: cause.actor, scope}))?.body ?? {};
-    return Object.keys(ends).some(end => end > now && end > cause.occurred_at);
+    const ends = view.get('stop_grants', grantsId(cause.project_id, {grantee: cause.actor, scope}))?.body.ends;
+    return ends?.some(({at}) => at > now && at > cause.occurred_at);
   });
 }
 
 /** Grants that have expired are dropped from the count, so that it does not grow with history. */
 function count(rows: KernelRows, grant: Grant, event: LoggedEvent): void {
   const id = grantsId(event.project_id, grant);
-  const ends = {...rows.get('stop_grants', id)?.body};
-  const end = grant.expires_at ?? never;
-  ends[end] = (ends[end] ?? 0) + (grant.revoked_at ? -1 : 1);
-  const live = Object.entries(ends).filter(([time, grants]) => grants > 0 && time > event.appended_at);
-  if (live.length > 0) rows.put('stop_grants', id, Object.fromEntries(live));
+  const at = grant.expires_at ?? never;
+  const before = rows.get('stop_grants', id)?.body.ends ?? [];
+  const grants = (before.find(end => end.at === at)?.grants ?? 0) + (grant.revoked_at ? -1 : 1);
+  const ends = before.filter(end => end.at !== at && end.at > event.appended_at);
+  if (grants > 0 && at > event.appended_at) ends.push({at, grants});
+  if (ends.length > 0) rows.put('stop_grants', id, {ends});
   else rows.remove('stop_grants', id);
 }
 

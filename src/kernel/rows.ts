@@ -18,7 +18,7 @@ interface Lookups {
   /** By lease: its attempts that may have a process, and so become unknown if it lapses. */
   lease_attempts: {ids: string[]};
   /** By project, grantee and scope: how many unrevoked `stop` grants end at each time. */
-  stop_grants: Record<string, number>;
+  stop_grants: {ends: {at: string; grants: number}[]};
   /** By kind and subject. */
   open_attention: {id: string};
   /** By repo and path. */

@@ -1,7 +1,7 @@
-import {closedStates, commonFilters, filters, type Where} from '../contract/kernel/filters.js';
+import {closedStates, commonFilters, filters, Where} from '../contract/kernel/filters.js';
 import type {AnyRecord, ProjectionKind} from '../contract/kernel/projections.js';
 import {defaultPageLength, maxPageLength, type readMethods} from '../contract/kernel/read-methods.js';
-import {checkStorable} from '../contract/kernel/strict.js';
+import {checkStorable, decodeFields} from '../contract/kernel/strict.js';
 import type {Row} from '../contract/log.js';
 import {invalid, missing} from '../kernel/checks.js';
 import {contractVersion, genesisEventId, publicRevision} from '../kernel/genesis.js';
@@ -54,7 +54,9 @@ export function readHandlers({ledger}: Context): Handlers<typeof readMethods> {
       if (!row) throw missing(projection, id);
       return {type: 'projection', record: recordOf(projection, row)};
     },
-    async 'kernel/list_projection'({projection, where = {}, cursor, limit: wanted = defaultPageLength}) {
+    async 'kernel/list_projection'({projection, cursor, limit: wanted = defaultPageLength}, _call, raw) {
+      // From the params as sent: with its null dropped, `resolved_at: null` would match every row without a word.
+      const where = decodeFields(Where, Object(raw).where ?? {});
       checkStorable({where, cursor});
       const limit = Math.min(Math.max(wanted, 1), maxPageLength);
       const {rows, next} = await ledger.rows(projection, {...keysOf(projection, where), cursor, limit});

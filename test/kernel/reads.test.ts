@@ -54,6 +54,7 @@ test.serial('where filters by state, project, parent and flag, and refuses a fie
   t.deepEqual(await kernel.ids('attention_item', {unresolved: false, kind: 'k'}), ['done']);
   for (const where of [
     {title: 'x'},
+    {title: null},
     {attempt_id: 'a'},
     {state: 1},
     {state: '\ud800'},
