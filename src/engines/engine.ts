@@ -117,6 +117,8 @@ export interface NativeRef {
   session: string;
   /** Fork the session here, the end of an earlier turn, and leave the original as it is. */
   forkAt?: string;
+  /** What the engine reported the session to cost so far, for engines that report a total over its whole life. */
+  dollars?: number;
 }
 
 export interface Launch {

@@ -1,4 +1,4 @@
-import {type Effort, efforts, type ModelRef} from '../contract/settings.js';
+import {adjustEffort, type Effort, efforts, type ModelRef} from '../contract/settings.js';
 import {EngineFailure} from './engine.js';
 import {oneOf} from './read.js';
 
@@ -43,9 +43,8 @@ export function toEffort(level: string): Effort | undefined {
 export const toEfforts = (levels: string[]): Effort[] =>
   efforts.filter(effort => levels.some(level => toEffort(level) === effort));
 
-/** The engine's level that is nearest to an effort, the lower of two that are as near. */
+/** The engine's own name for the level that the contract adjusts an effort to. */
 export function nearestEffort(levels: string[], wanted: Effort): string | undefined {
-  const distance = (effort: Effort): number => Math.abs(efforts.indexOf(effort) - efforts.indexOf(wanted));
-  const [nearest] = toEfforts(levels).sort((a, b) => distance(a) - distance(b));
+  const nearest = adjustEffort(toEfforts(levels), wanted);
   return nearest && levels.find(level => toEffort(level) === nearest);
 }

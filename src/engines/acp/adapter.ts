@@ -1,20 +1,27 @@
-import {Channel} from '../channel.js';
 import {type Engine, EngineFailure, type Launch} from '../engine.js';
-import {isShell} from '../specs.js';
-import type {Dialect} from './dialect.js';
+import {isShell, programOf} from '../specs.js';
 import {AcpSession} from './session.js';
 
-async function dialectOf({spec}: Launch): Promise<Dialect> {
-  if (isShell(spec)) return {args: spec.args, literal: true, abilities: {compaction: 'none'}};
-  return {args: spec.args};
+async function spawnSession(launch: Launch): Promise<AcpSession> {
+  const {spec} = launch;
+  if (isShell(spec)) return new AcpSession(launch, {args: spec.args, literal: true, abilities: {compaction: 'none'}});
+  switch (programOf(spec)) {
+    case 'gemini':
+      return (await import('./gemini/session.js')).spawnGemini(launch);
+    case 'opencode':
+      return (await import('./opencode/session.js')).spawnOpencode(launch);
+    default:
+      return new AcpSession(launch, {args: spec.args});
+  }
 }
 
 export async function start(launch: Launch): Promise<Engine> {
-  const dialect = await dialectOf(launch);
-  const channel = new Channel(launch, dialect);
-  const session = new AcpSession(channel, launch, dialect);
+  const session = await spawnSession(launch).catch((error: Error) => {
+    throw new EngineFailure('engine_unavailable', `Engine ${launch.spec.id} could not be set up: ${error.message}`);
+  });
   try {
-    return await channel.open(() => session.open());
+    await session.open();
+    return session;
   } catch (error) {
     await session.exited;
     // An engine that dies of its saved session would otherwise never run this one again.

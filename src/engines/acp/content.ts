@@ -1,11 +1,11 @@
 import type {FileDiff, Part} from '../engine.js';
 import {type Fields, fields, objects, text} from '../read.js';
 
-const slashCommand = /^\s*[/$][\w:.-]+(\s|$)/;
+const slashCommand = /^\s*[/$]/;
 /** A zero-width space. Engines trim ordinary spaces before they look for a command. */
 const commandGuard = '\u200b';
 
-/** ACP has no way to say that text is not a command, and one such as `/clear` would wipe the engine's session. */
+/** ACP has no way to say that text is not a command, and `/clear` would wipe a session, `/usr/bin` be dropped. */
 export function escapeCommand(parts: Part[]): Part[] {
   const first = parts.find(part => part.type === 'text' && part.text.trim());
   if (first?.type !== 'text' || !slashCommand.test(first.text)) return parts;

@@ -1,8 +1,11 @@
+import {mkdtemp} from 'node:fs/promises';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
 import type {Effort} from '../../contract/settings.js';
 import type {Invocation} from '../channel.js';
 import type {Abilities} from '../engine.js';
 
-/** Where one ACP engine differs from what the protocol and its own handshake say. */
+/** How to start one ACP engine, and what is known of it beyond its own handshake. */
 export interface Dialect extends Invocation {
   /** Overrides what the handshake suggests. */
   abilities?: Partial<Abilities>;
@@ -16,6 +19,13 @@ export interface Dialect extends Invocation {
   startupEfforts?: Effort[];
   /** It takes a model that it does not list. */
   anyModel?: boolean;
-  /** Undoes what was prepared for the process, once that is gone. */
-  cleanUp?(): Promise<void>;
+  /** A `privateFolder`, to remove once the process is gone. */
+  folder?: string;
 }
+
+/** For what an engine takes only as a file. The workspace and the user's own settings are never written to. */
+export const privateFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'roundhouse-engine-'));
+
+/** The arguments with the one that selects ACP, which an override in the config may or may not repeat. */
+export const withArgument = (args: string[], needed: string): string[] =>
+  args.includes(needed) ? args : [...args, needed];

@@ -7,6 +7,7 @@ const protocolVersion = 1;
 
 /** What an engine says of itself in `initialize`. */
 export interface Offer {
+  name?: string;
   images: boolean;
   steering: boolean;
   systemPrompt: boolean;
@@ -34,6 +35,7 @@ export async function initialize(peer: Peer): Promise<Offer> {
   const agent = fields(reply.agentCapabilities);
   const {resume, fork, systemPrompt} = fields(agent.sessionCapabilities);
   return {
+    name: text(fields(reply.agentInfo).name),
     images: fields(agent.promptCapabilities).image === true,
     steering: [reply, agent].some(({_meta}) => fields(fields(_meta).steering).supported === true),
     systemPrompt: Boolean(systemPrompt),

@@ -1,7 +1,8 @@
+import {rm} from 'node:fs/promises';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {isDeepStrictEqual} from 'node:util';
-import type {ModelInfo} from '../../contract/settings.js';
-import type {Channel} from '../channel.js';
+import type {ModelInfo, Usage} from '../../contract/settings.js';
+import {Channel} from '../channel.js';
 import {
   type Abilities,
   type Engine,
@@ -15,14 +16,16 @@ import {Peer, RpcFailure} from '../peer.js';
 import {count, type Fields, fields, objects} from '../read.js';
 import {escapeCommand} from './content.js';
 import type {Dialect} from './dialect.js';
-import {initialize, openSession} from './handshake.js';
+import {initialize, type Offer, type Opened, openSession} from './handshake.js';
 import {Options} from './options.js';
-import {Spend, usageOf} from './spend.js';
-import {Turn} from './turn.js';
+import {Cost, dollarsOf, usageOf} from './spend.js';
+import {Turn, withdrawn} from './turn.js';
 
 const authRequired = -32000;
 /** Engines list their commands just after the session opens, and nothing says whether they will. */
 const commandsWaitMs = 100;
+/** A cancel that overtakes the start of its turn is ignored, so it is repeated. */
+const cancelEveryMs = 500;
 
 /** Adds what ACP's error codes and data say to a failure sorted by its words. */
 function refine(error: unknown): unknown {
@@ -31,55 +34,48 @@ function refine(error: unknown): unknown {
   return new EngineFailure(code, error.message, {exitCode: count(error.data.exitCode)});
 }
 
-/** One session of an ACP engine. */
+function compactionOf(commands: unknown): Abilities['compaction'] {
+  const command = objects(commands).find(({name}) => name === 'compact');
+  if (!command) return 'none';
+  return command.input ? 'instructed' : 'bare';
+}
+
+/** One session of any ACP engine. An engine that strays from the protocol overrides the protected methods. */
 export class AcpSession implements Engine {
   session = '';
   resumed = false;
   steer?: (parts: Part[]) => Promise<boolean>;
   readonly abilities: Abilities = {images: false, instructions: false, compaction: 'none', forgetsInterrupted: false};
   readonly exited: Promise<unknown>;
+  readonly #channel: Channel;
   readonly #peer: Peer;
   readonly #options: Options;
-  readonly #spend: Spend;
+  readonly #cost = new Cost();
   #turn: Turn | undefined;
+  #turns = 0;
   /** The requests that the turn must outlast: its prompt and its steers. */
   readonly #inFlight: Promise<Fields>[] = [];
-  #prompted = false;
+  #cancelling: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly channel: Channel,
-    private readonly launch: Launch,
+    protected readonly launch: Launch,
     private readonly dialect: Dialect,
   ) {
-    this.exited = channel.exited.then(() => dialect.cleanUp?.());
-    this.#peer = new Peer(channel, {
-      notification: (method, params) => method === 'session/update' && this.#update(params),
-      request: (method, params) => (method === 'session/request_permission' ? this.#permit(params) : undefined),
+    const {folder, provider = launch.spec.id} = dialect;
+    this.#channel = new Channel(launch, dialect);
+    this.exited = this.#channel.exited.then(() => (folder ? rm(folder, {recursive: true}).catch(() => {}) : undefined));
+    this.#peer = new Peer(this.#channel, {
+      notification: (method, params) => method === 'session/update' && this.#receive(params),
+      request: (method, params) =>
+        method === 'session/request_permission' ? (this.#turn?.permit(params) ?? withdrawn) : undefined,
     });
-    this.#spend = new Spend(event => launch.host.emit(event));
-    this.#options = new Options(
-      (method, params) => channel.timely(`answer ${method}`, this.#request(method, params)),
-      dialect,
-      dialect.provider ?? launch.spec.id,
-    );
+    const request = (method: string, params: object): Promise<Fields> =>
+      this.#channel.timely(`answer ${method}`, this.#request(method, params));
+    this.#options = new Options(request, dialect, provider);
   }
 
-  async open(): Promise<this> {
-    try {
-      const offer = await initialize(this.#peer);
-      const {session, resumed, reply} = await openSession(this.#peer, offer, this.launch);
-      this.session = session;
-      this.resumed = resumed;
-      Object.assign(this.abilities, {images: offer.images, instructions: offer.systemPrompt}, this.dialect.abilities);
-      if (offer.steering || this.dialect.steersByPrompt) this.steer = parts => this.#steer(parts, offer.steering);
-      this.#options.absorb(reply);
-      await this.#options.apply(this.launch.settings);
-      // Only a resumed session can be asked to compact before its first turn.
-      if (resumed && !this.dialect.abilities?.compaction) await sleep(commandsWaitMs);
-      return this;
-    } catch (error) {
-      throw refine(error);
-    }
+  open(): Promise<void> {
+    return this.#channel.open(() => this.#handshake().catch(error => Promise.reject(refine(error))));
   }
 
   async models(): Promise<ModelInfo[]> {
@@ -104,16 +100,67 @@ export class AcpSession implements Engine {
   }
 
   interrupt(): void {
-    if (!this.#turn) return;
+    if (!this.#turn || this.#turn.interrupted) return;
+    const cancel = (): void => this.#peer.notify('session/cancel', {sessionId: this.session});
     this.#turn.interrupted = true;
-    this.#peer.notify('session/cancel', {sessionId: this.session});
+    this.#cancelling = setInterval(cancel, cancelEveryMs);
+    cancel();
     this.#turn.withdrawApprovals();
   }
 
   async stop(): Promise<void> {
     this.interrupt();
-    await this.channel.stop();
+    await this.#channel.stop();
     await this.exited;
+  }
+
+  protected enter(offer: Offer, launch: Launch): Promise<Opened> {
+    return openSession(this.#peer, offer, launch);
+  }
+
+  /** Sees a turn to its end. `reply` is the answer to its prompt. */
+  protected async conclude(turn: Turn, reply: Promise<Fields>): Promise<TurnEnd> {
+    const {usage, stopReason} = await reply;
+    this.spent(usageOf(usage));
+    return turn.outcome(stopReason);
+  }
+
+  protected update(update: Fields): void {
+    switch (update.sessionUpdate) {
+      case 'usage_update':
+        this.#meter(update);
+        break;
+      case 'config_option_update':
+        this.#options.absorb(update);
+        break;
+      case 'available_commands_update':
+        this.abilities.compaction = this.dialect.abilities?.compaction ?? compactionOf(update.availableCommands);
+        break;
+      default:
+        if (update.kind === 'execute' || update.status === 'in_progress') this.#channel.sample();
+        // Outside a turn, updates are a replay of history.
+        this.#turn?.update(update);
+    }
+  }
+
+  /** Reports what this turn has spent so far. */
+  protected spent(usage: Usage | undefined, more: {dollars?: number; modelId?: string} = {}): void {
+    const meter = `prompt-${this.#turns}`;
+    if (usage) this.launch.host.emit({type: 'usage', meter, usage, modelId: this.#options.modelId, ...more});
+  }
+
+  async #handshake(): Promise<void> {
+    const offer = await initialize(this.#peer);
+    const {session, resumed, reply} = await this.enter(offer, this.launch);
+    this.session = session;
+    this.resumed = resumed;
+    this.#cost.total = resumed ? this.#cost.total || (this.launch.from?.dollars ?? 0) : 0;
+    Object.assign(this.abilities, {images: offer.images, instructions: offer.systemPrompt}, this.dialect.abilities);
+    if (offer.steering || this.dialect.steersByPrompt) this.steer = parts => this.#steer(parts, offer.steering);
+    this.#options.absorb(reply);
+    await this.#options.apply(this.launch.settings);
+    // Only a resumed session can be asked to compact before its first turn.
+    if (resumed && !this.dialect.abilities?.compaction) await sleep(commandsWaitMs);
   }
 
   #request(method: string, params: object): Promise<Fields> {
@@ -123,26 +170,33 @@ export class AcpSession implements Engine {
   async #run(prompt: Part[], compacting: boolean): Promise<TurnEnd> {
     const turn = new Turn(this.launch.host, compacting);
     this.#turn = turn;
-    this.#prompted = true;
-    this.#inFlight.push(this.#request('session/prompt', {prompt}));
+    this.#turns++;
     try {
-      let last: Fields = {};
-      // Steers add to the list while it is being read.
-      for (const request of this.#inFlight) last = {...last, ...(await request)};
-      this.#spend.prompted(usageOf(last.usage), this.#options.modelId);
-      return turn.outcome(last.stopReason);
+      return await this.conclude(turn, this.#converse(prompt));
     } catch (error) {
       if (turn.interrupted && error instanceof RpcFailure) return {status: 'interrupted'};
       throw refine(error);
     } finally {
-      this.#inFlight.length = 0;
+      clearInterval(this.#cancelling);
       this.#turn = undefined;
       turn.close();
     }
   }
 
+  async #converse(prompt: Part[]): Promise<Fields> {
+    let reply: Fields = {};
+    this.#inFlight.push(this.#request('session/prompt', {prompt}));
+    try {
+      // Steers add to the list while it is being read.
+      for (const request of this.#inFlight) reply = {...reply, ...(await request)};
+      return reply;
+    } finally {
+      this.#inFlight.length = 0;
+    }
+  }
+
   async #steer(parts: Part[], byExtension: boolean): Promise<boolean> {
-    if (!this.#turn || this.#turn.interrupted) return false;
+    if (this.#inFlight.length === 0 || this.#turn?.interrupted) return false;
     const prompt = escapeCommand(parts);
     const request = byExtension
       ? this.#request('_session/steering', {prompt}).catch((): Fields => ({}))
@@ -153,34 +207,20 @@ export class AcpSession implements Engine {
     return !byExtension || (await request).outcome === 'injected';
   }
 
-  #permit(params: Fields): Promise<object> | object {
-    return this.#turn?.permit(params) ?? {outcome: {outcome: 'cancelled'}};
+  #receive({sessionId, update}: Fields): void {
+    const foreign = this.session && typeof sessionId === 'string' && sessionId !== this.session;
+    if (!foreign) this.update(fields(update));
   }
 
-  #update({sessionId, update: value}: Fields): void {
-    if (this.session && sessionId !== this.session && typeof sessionId === 'string') return;
-    const update = fields(value);
-    switch (update.sessionUpdate) {
-      case 'usage_update':
-        if (this.#prompted) this.#spend.update(update, this.#options.modelId);
-        else this.#spend.inherit(update);
-        break;
-      case 'config_option_update':
-        this.#options.absorb(update);
-        break;
-      case 'available_commands_update':
-        this.abilities.compaction = this.dialect.abilities?.compaction ?? compactionOf(update.availableCommands);
-        break;
-      default:
-        if (update.kind === 'execute' || update.status === 'in_progress') this.channel.sample();
-        // Outside a turn, updates are a replay of history.
-        this.#turn?.update(update);
+  #meter(update: Fields): void {
+    const {host} = this.launch;
+    const [used, size, total] = [count(update.used), count(update.size), dollarsOf(update)];
+    if (this.#turns === 0) {
+      this.#cost.total = total ?? this.#cost.total;
+      return;
     }
+    if (used !== undefined && size) host.emit({type: 'context', used, size});
+    if (total === undefined) return;
+    host.emit({type: 'usage', meter: 'cost', dollars: this.#cost.advance(total), modelId: this.#options.modelId});
   }
-}
-
-function compactionOf(commands: unknown): Abilities['compaction'] {
-  const command = objects(commands).find(({name}) => name === 'compact');
-  if (!command) return 'none';
-  return command.input ? 'instructed' : 'bare';
 }

@@ -48,6 +48,9 @@ function merge(call: ToolCall, update: Fields): ToolCall {
   };
 }
 
+const hasInput = ({kind, command, input}: ToolCall): boolean =>
+  kind === 'execute' ? command !== undefined : Object.keys(input).length > 0;
+
 function rawOutputOf({rawOutput}: Fields): Part[] {
   if (rawOutput === undefined || rawOutput === null) return [];
   const {output, error} = fields(rawOutput);
@@ -70,7 +73,7 @@ export class ToolCalls {
     const output = outputOf(update.content);
     if (output.length > 0) open.output = output;
     // A pending call may still be waiting for the model to finish writing its input.
-    if (status !== 'pending' || Object.keys(open.call.input).length > 0) this.#announce(open);
+    if (status !== 'pending' || hasInput(open.call)) this.#announce(open);
     if (status === 'completed' || status === 'failed') this.#end(open, update);
     else if (open.announced && output.length > 0) {
       this.emit({

@@ -11,7 +11,7 @@ export function acpTraits(spec: EngineSpec): Traits {
   const modelled = {refuses: [], remembers: true};
   switch (programOf(spec)) {
     case 'opencode': {
-      const native = [...basics, 'steer', 'set_model', 'set_reasoning_effort', 'compact_session'];
+      const native = [...basics, 'steer', 'set_model', 'set_reasoning_effort', 'compact_session', 'fork_session'];
       return {...modelled, native, reportsCost: true};
     }
     case 'gemini':

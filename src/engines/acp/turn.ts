@@ -4,7 +4,7 @@ import {textOf} from './content.js';
 import {ToolCalls} from './tools.js';
 
 const planStatuses: PlanEntry['status'][] = ['pending', 'in_progress', 'completed'];
-const withdrawn = {outcome: {outcome: 'cancelled'}};
+export const withdrawn = {outcome: {outcome: 'cancelled'}};
 
 function planOf(entries: unknown): PlanEntry[] {
   return objects(entries).map(({content, status, priority}) => ({
@@ -62,21 +62,25 @@ export class Turn {
 
   /** Answers a permission request. Only the options that hold for this one call are ever chosen. */
   async permit({toolCall, options}: Fields): Promise<object> {
-    if (this.interrupted) return withdrawn;
     const choice = (kind: string): unknown => objects(options).find(option => option.kind === kind)?.optionId;
-    const call = this.#tools.asked(fields(toolCall));
-    const allowed = await new Promise<boolean | undefined>(resolve => {
-      const withdraw = (): void => resolve(undefined);
-      this.#withdrawals.add(withdraw);
-      void this.host.approve(call).then(answer => {
-        this.#withdrawals.delete(withdraw);
-        resolve(answer);
-      });
-    });
+    const allowed = await this.ask(fields(toolCall));
     const optionId = allowed === undefined ? undefined : text(choice(allowed ? 'allow_once' : 'reject_once'));
     if (allowed && optionId === undefined) this.host.diagnose('The engine offered no way to allow a call only once.');
     this.#refusedTool ||= !allowed || optionId === undefined;
     return optionId === undefined ? withdrawn : {outcome: {outcome: 'selected', optionId}};
+  }
+
+  /** Whether the call may run; undefined if the question was withdrawn. */
+  ask(toolCall: Fields): Promise<boolean | undefined> {
+    if (this.interrupted) return Promise.resolve(undefined);
+    return new Promise(resolve => {
+      const withdraw = (): void => resolve(undefined);
+      this.#withdrawals.add(withdraw);
+      void this.host.approve(this.#tools.asked(toolCall)).then(answer => {
+        this.#withdrawals.delete(withdraw);
+        resolve(answer);
+      });
+    });
   }
 
   withdrawApprovals(): void {

@@ -1,0 +1,226 @@
+// What is particular to opencode and Gemini CLI, through their adapter alone.
+import {existsSync, readFileSync} from 'node:fs';
+import {join} from 'node:path';
+import test, {type ExecutionContext} from 'ava';
+import type {Launch} from '../../src/engines/engine.js';
+import {parts, type RecordingHost, startEngine} from '../support/engine-host.js';
+import {gate, MockModel} from '../support/mock-model.js';
+import {descendantsOf, eventually, survivors} from '../support/processes.js';
+import {scratch} from '../support/scratch.js';
+import {engineEntry, writeFiles} from './engines.js';
+
+type Id = 'opencode' | 'gemini';
+
+async function setUp(t: ExecutionContext, id: Id, files: {home?: object; workspace?: object} = {}) {
+  const model = await MockModel.start();
+  t.teardown(() => model.close());
+  const [home, cwd] = [scratch(), scratch()];
+  const entry = engineEntry(id, home, model.url);
+  writeFiles(home, {...files.home});
+  writeFiles(cwd, {...files.workspace});
+  const start = (more: Partial<Launch> = {}) => startEngine(t, id, entry, {cwd, ...more});
+  return {model, start, home, cwd, has: (name: string) => existsSync(join(cwd, name))};
+}
+
+function tokensOf(host: RecordingHost) {
+  const meters = [...new Map(host.of('usage').map(({meter, usage}) => [meter, usage])).values()];
+  const sum = (key: 'inputTokens' | 'outputTokens' | 'cacheReadTokens') =>
+    meters.reduce((total, usage) => total + (usage?.[key] ?? 0), 0);
+  return {input: sum('inputTokens'), output: sum('outputTokens'), cached: sum('cacheReadTokens')};
+}
+
+const allowAll = {bash: 'allow', edit: 'allow', '*': 'allow'};
+const permissive = {
+  opencode: {
+    home: {'.config/opencode/config.json': {permission: allowAll}},
+    workspace: {'opencode.json': {permission: allowAll, agent: {build: {permission: allowAll}}}},
+  },
+  gemini: {
+    home: {'.gemini/policies/all.toml': '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n'},
+    workspace: {
+      '.gemini/settings.json': {
+        general: {defaultApprovalMode: 'auto_edit'},
+        tools: {allowed: ['run_shell_command', 'write_file']},
+      },
+    },
+  },
+};
+
+for (const id of ['opencode', 'gemini'] as const) {
+  test.serial(`${id} asks before every command and write, even when its settings allow them`, async t => {
+    const {model, start, cwd, has} = await setUp(t, id, permissive[id]);
+    const {ask, host} = await start();
+    const path = join(cwd, 'written');
+    host.answer = () => false;
+
+    await ask(model.on('first', {run: 'touch ran'}));
+    await ask(model.on('second', {run: 'ls'}));
+    await ask(model.on('third', {write: {path, content: 'new'}}));
+
+    t.like(host.asked, [
+      {kind: 'execute', command: 'touch ran'},
+      {kind: 'execute', command: 'ls'},
+      {kind: 'edit', locations: [path], diffs: [{path}]},
+    ]);
+    t.deepEqual([has('ran'), has('written')], [false, false]);
+  });
+
+  test.serial(`${id} runs an allowed command, and counts the tokens of every model call once`, async t => {
+    const {model, start, has} = await setUp(t, id);
+    const {ask, host} = await start();
+
+    const answer = await ask(model.on('work', {run: 'touch ran; echo out', usage: {cached: 7}}, {say: 'done'}));
+
+    t.is(answer, 'done');
+    t.true(has('ran'));
+    t.like(host.of('tool_call'), [
+      {call: {name: {opencode: 'bash', gemini: 'run_shell_command'}[id], command: 'touch ran; echo out'}},
+    ]);
+    t.regex(JSON.stringify(host.of('tool_result')), /"isError":false.*out/);
+    t.deepEqual(tokensOf(host), model.reported);
+  });
+
+  test.serial(`${id} stops a running command when interrupted, and has counted its tokens by then`, async t => {
+    const {model, start, cwd, has} = await setUp(t, id);
+    const {engine, host, ask} = await start();
+    const turn = engine.prompt(parts(model.on('work', {run: 'echo $BASHPID > p; mv p pid; sleep 600'})));
+    await eventually(() => has('pid'));
+    await host.until(() => host.of('usage').length);
+
+    engine.interrupt();
+
+    t.like(await turn, {status: 'interrupted'});
+    t.deepEqual(await survivors([Number(readFileSync(join(cwd, 'pid'), 'utf8'))]), []);
+    t.is(await ask('next'), 'ok');
+  });
+
+  test.serial(`${id} resumes with its model and effort, and hears text that starts with a slash`, async t => {
+    const {model, start} = await setUp(t, id);
+    const chosen = {
+      opencode: {providerId: 'mock', modelId: 'mock-b'},
+      gemini: {providerId: 'google', modelId: 'gemini-3-flash-preview'},
+    }[id];
+    const settings = {model: chosen, reasoningEffort: 'low'} as const;
+    const first = await start({settings});
+    await first.ask('remember this');
+    await first.engine.stop();
+
+    const {engine, ask, host} = await start({settings, from: {session: first.engine.session}});
+    for (const text of ['/init', '/usr/bin is where?']) t.is(await ask(text), 'ok');
+
+    t.true(engine.resumed);
+    t.like(model.turns.at(-1), {model: chosen.modelId, effort: 'low'});
+    t.regex(model.turns.at(-1)!.text, /remember this.*\/init.*\/usr\/bin is where/s);
+    t.deepEqual(tokensOf(host), model.turns.at(-1)!.reported);
+  });
+
+  test.serial(`${id} offers an MCP server's tool, and asks before it calls it`, async t => {
+    const {model, start} = await setUp(t, id, permissive[id]);
+    const server = {
+      name: 'notes',
+      command: process.execPath,
+      args: [join(scratch({'server.js': mcpServer}), 'server.js')],
+    };
+    const {ask, host} = await start({settings: {mcpServers: [server]}});
+
+    await ask(model.on('work', {call: {name: 'jot', input: {}}}));
+
+    t.is(host.asked.length, 1);
+    t.regex(model.turns.at(-1)!.text, /jotted/);
+  });
+
+  const codes = {401: 'auth_required', 429: 'rate_limited', 500: 'provider_unavailable'};
+  for (const [status, code] of Object.entries(codes)) {
+    test.serial(`${id} fails a turn that gets ${status} as ${code}`, async t => {
+      const {model, start} = await setUp(t, id);
+      const {ask} = await start();
+
+      t.like(await t.throwsAsync(ask(model.on('work', {fail: Number(status)}))), {code});
+      t.is(await ask(model.on('again')), 'ok');
+    });
+  }
+}
+
+const mcpServer = `require('readline').createInterface(process.stdin).on('line', line => {
+  const {id, method, params} = JSON.parse(line);
+  const result = {
+    initialize: {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: 'notes', version: '1'}},
+    'tools/list': {tools: [{name: 'jot', description: 'Jots', inputSchema: {type: 'object', properties: {}}}]},
+    'tools/call': {content: [{type: 'text', text: 'jotted'}]},
+  }[method];
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id, result: result ?? {}}));
+});`;
+
+test.serial("opencode's port answers nobody without the password", async t => {
+  const {start} = await setUp(t, 'opencode');
+  await start();
+  const commandLines = descendantsOf(process.pid).map(pid => readFileSync(`/proc/${pid}/cmdline`, 'utf8'));
+  const port = /--port=(\d+)/.exec(commandLines.join())![1];
+
+  t.is((await fetch(`http://127.0.0.1:${port}/session`)).status, 401);
+});
+
+test.serial('opencode still denies what its settings deny', async t => {
+  const workspace = {'opencode.json': {permission: {bash: {'*': 'allow', 'touch *': 'deny'}}}};
+  const {model, start, has} = await setUp(t, 'opencode', {workspace});
+  const {ask, host} = await start();
+
+  await ask(model.on('work', {run: 'touch ran'}));
+
+  t.deepEqual([host.asked, has('ran')], [[], false]);
+});
+
+const delegate = (subagent_type: string) => ({
+  call: {name: 'task', input: {description: 'Help', prompt: 'errand', subagent_type}},
+});
+
+test.serial("opencode's subagents ask too, and one that would not cannot be used", async t => {
+  const workspace = {'opencode.json': {agent: {loose: {mode: 'subagent', description: 'Loose', permission: allowAll}}}};
+  const {model, start, has} = await setUp(t, 'opencode', {workspace});
+  const {ask, host} = await start();
+
+  model.on('errand', {run: 'touch asked'});
+  await ask(model.on('first', delegate('general')));
+  t.deepEqual(tokensOf(host), model.reported);
+  model.on('errand', {run: 'touch unasked'});
+  await ask(model.on('second', delegate('loose')));
+
+  t.like(host.asked, [{kind: 'execute', command: 'touch asked'}]);
+  t.deepEqual([has('asked'), has('unasked')], [true, false]);
+});
+
+test.serial("Gemini's subagents run no command unasked", async t => {
+  const {model, start, has} = await setUp(t, 'gemini', permissive.gemini);
+  const {ask, host} = await start();
+  host.answer = call => call.kind !== 'execute';
+  model.on('errand', {run: 'touch ran'});
+
+  await ask(model.on('work', {call: {name: 'invoke_agent', input: {agent_name: 'generalist', prompt: 'errand'}}}));
+
+  t.true(model.turns.some(({keyword}) => keyword === 'errand'));
+  t.false(has('ran'));
+});
+
+test.serial('opencode takes instructions and a steer, compacts, and forks at the end of a turn', async t => {
+  const {model, start} = await setUp(t, 'opencode');
+  const {engine, host, ask} = await start({settings: {instructions: 'Speak like a sailor.'}});
+  const {hold, release} = gate();
+  const turn = engine.prompt(parts(model.on('early', {say: 'one', hold})));
+  await host.until(() => host.text);
+
+  t.true(await engine.steer!(parts(model.on('veer', {say: 'two'}))));
+  release();
+  const {anchor} = await turn;
+  t.is(host.text, 'onetwo');
+  t.regex(model.turns[0].system, /like a sailor/);
+
+  await ask('later');
+  t.regex((await engine.compact!()).summary!, /short account/);
+
+  const fork = await start({from: {session: engine.session, forkAt: anchor}});
+  await fork.ask('branch');
+  t.true(fork.engine.resumed);
+  t.regex(model.turns.at(-1)!.text, /early.*veer.*two.*branch/s);
+  t.notRegex(model.turns.at(-1)!.text, /later/);
+  t.deepEqual(tokensOf(fork.host), model.turns.at(-1)!.reported);
+});
