@@ -3,10 +3,12 @@ import type {DecodedOf, MethodTable, ResultOf} from '../contract/method.js';
 import type {NotificationName, NotificationParams} from '../contract/methods.js';
 import type {Ledger, Submitted} from '../ledger/ledger.js';
 import type {Caller} from '../supervisor/caller.js';
+import type {Supervisor} from '../supervisor/supervisor.js';
 
 /** What the handlers of one connection share. */
 export interface Context {
   readonly ledger: Ledger;
+  readonly supervisor: Supervisor;
   readonly caller: Caller;
   /** Whether other clients may be connected to this daemon. */
   readonly shared: boolean;

@@ -5,10 +5,13 @@ import type {Ledger} from '../ledger/ledger.js';
 import {openLedger} from '../ledger/open.js';
 import {Connection, type Streams, stoppingReason} from '../rpc/connection.js';
 import type {Caller} from '../supervisor/caller.js';
+import {Supervisor} from '../supervisor/supervisor.js';
 import {log} from './log.js';
 
 /** When each stage of a stop is given up, in ms from its start. */
 const deadlines = {runs: 3000, clients: 3600, steps: 3900, store: 4300};
+
+const recoveryMs = 1000;
 
 /** Whether or not it succeeds or ends in time, the next stage must run. */
 async function within(ms: number, stage: Promise<unknown>): Promise<void> {
@@ -32,6 +35,7 @@ export const callerFrom = ({cwd, env, config}: Origin, attended: boolean): Calle
 
 /** One ledger, one supervisor, and the connections that use them. */
 export class Daemon {
+  readonly supervisor: Supervisor;
   readonly connections = new Set<Connection>();
   /** Resolves when a stop begins, whoever asked for it. */
   readonly stopping: Promise<void>;
@@ -42,6 +46,7 @@ export class Daemon {
     private readonly ledger: Ledger,
     private readonly shared: boolean,
   ) {
+    this.supervisor = new Supervisor({ledger, log});
     this.stopping = new Promise(resolve => {
       this.#beginStop = resolve;
     });
@@ -49,21 +54,28 @@ export class Daemon {
   }
 
   static async open(options: {folder: string; sealed?: boolean; shared?: boolean}): Promise<Daemon> {
-    return new Daemon(await openLedger({folder: options.folder, sealed: options.sealed}), options.shared ?? false);
+    const daemon = new Daemon(
+      await openLedger({folder: options.folder, sealed: options.sealed}),
+      options.shared ?? false,
+    );
+    // The first reply should already show what a dead daemon left, but a locked store must not keep reads waiting.
+    await within(recoveryMs, daemon.supervisor.recover());
+    return daemon;
   }
 
   connect(streams: Streams, caller: Caller, sequential = false): Connection {
-    const {ledger, shared} = this;
+    const {ledger, supervisor, shared} = this;
     const connection = new Connection(
       streams,
       {
         ledger,
+        supervisor,
         caller,
         shared,
-        submit: envelope => ledger.run(tx => tx.submit(envelope)),
+        submit: (envelope, by) => supervisor.submit(envelope, by),
         stop: this.#beginStop,
       },
-      {log, between: sequential ? async () => {} : undefined},
+      {log, between: sequential ? () => supervisor.settled() : undefined},
     );
     this.connections.add(connection);
     return connection;
@@ -83,12 +95,14 @@ export class Daemon {
     const connection = this.connect(streams, caller, sequential);
     const finish = async (): Promise<boolean> => {
       await connection.channel.ended();
+      this.supervisor.unattend(caller);
+      await this.supervisor.settled();
       await this.disconnect(connection);
       return true;
     };
     const isFinished = await Promise.race([finish(), this.stopping, connection.channel.outbox.broken]);
     await this.stop();
-    return isFinished === true && connection.refused === 0;
+    return isFinished === true && connection.refused + this.supervisor.failedRuns === 0;
   }
 
   /** Aborts runs, records that, and closes the store. Ends within 5 s even if the store is locked or nobody reads. */
@@ -102,6 +116,7 @@ export class Daemon {
     const start = performance.now();
     const left = (deadline: number): number => Math.max(0, start + deadline - performance.now());
     for (const connection of connections) connection.halt();
+    await within(left(deadlines.runs), this.supervisor.stop());
     const closed = Promise.all(connections.map(connection => connection.close(stoppingReason)));
     await within(left(deadlines.clients), closed);
     await within(left(deadlines.store), this.ledger.close(left(deadlines.steps)));

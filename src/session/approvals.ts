@@ -19,6 +19,8 @@ export interface Ask {
   /** It only reads, and only inside the workspace. */
   readsInside: boolean;
   mode: ApprovalMode;
+  /** Why no call may run just now. */
+  barred?: string;
   timeoutMs: number;
 }
 
@@ -69,8 +71,9 @@ function liveGrant(step: Step, claim: Claim): Grant | undefined {
 }
 
 /** The verdict that needs no person, if there is one. */
-function standingVerdict(step: Step, {mode, readsInside, claim}: Ask): Verdict | undefined {
+function standingVerdict(step: Step, {mode, barred, readsInside, claim}: Ask): Verdict | undefined {
   if (step.run.stop) return denial('the run is stopping');
+  if (barred !== undefined) return denial(barred);
   const policy = {by: {kind: 'policy', id: mode}, reason: `approvals is ${mode}`};
   if (mode === 'deny') return {decision: 'deny', ...policy};
   if (mode === 'allow' || (mode === 'reads' && readsInside)) return {decision: 'allow_once', ...policy};

@@ -50,6 +50,7 @@ export function fork(step: Step, branchId: string, {messageId, before}: ForkPoin
   const branch = {
     branchId,
     sourceBranchId: source.branchId,
+    madeAt: step.session.records,
     fromRecordId,
     leafRecordId: fromRecordId,
     spans: clipSpans(source.spans, 0, last?.record ?? 0),

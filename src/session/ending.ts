@@ -1,7 +1,6 @@
 // The one commit that ends a run: its evidence, its attempt's outcome, and last of all `run_finished`.
 import type {RunStatus} from '../contract/agent/events.js';
 import type {RunError} from '../contract/settings.js';
-import {Clerk} from './clerk.js';
 import {deadLetter} from './queue.js';
 import type {Spend} from './rows.js';
 import {applyMail, closeTurn} from './runs.js';
@@ -70,8 +69,5 @@ export function endRun(step: Step, {failure, exitCode, spent, transcript, diff}:
     deniedUnasked,
   };
   step.fact('run_finished', {result, spent, diffRef});
-  for (const order of orders) {
-    const project = step.books.get('command', order.orderId)?.project ?? step.project;
-    verifyOrder(new Clerk(step.books, project, step.signer), order);
-  }
+  for (const order of orders) verifyOrder(step, order);
 }

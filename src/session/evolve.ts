@@ -8,7 +8,15 @@ import {type Session, type SessionBodies, statusOf} from './rows.js';
 
 function created({aggregate_id: sessionId, appended_at: now, payload}: SessionFact<'session_created'>): Session {
   const {id, cwd, title, taskId, config} = payload;
-  const branch = {branchId: sessionId, fromRecordId: id, leafRecordId: id, spans: [], contextFrom: 0, config};
+  const branch = {
+    branchId: sessionId,
+    madeAt: 0,
+    fromRecordId: id,
+    leafRecordId: id,
+    spans: [],
+    contextFrom: 0,
+    config,
+  };
   return {
     sessionId,
     cwd,

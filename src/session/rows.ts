@@ -30,6 +30,8 @@ export type Span = [from: number, to: number];
 export interface Branch {
   branchId: string;
   sourceBranchId?: string;
+  /** The number of the record that made it. */
+  madeAt: number;
   fromRecordId: string;
   leafRecordId: string;
   /** Its history. While it is active, the last span ends at the session's newest record. */
@@ -197,7 +199,7 @@ export interface SessionBodies {
   /** By attempt id. */
   supervised: Supervised;
   /** By command id. */
-  agent_command: {digest: string; result: unknown};
+  agent_command: {sessionId: string; digest: string; result: unknown};
   job: Job;
 }
 

@@ -61,8 +61,8 @@ export function beginRun(step: Step, run: NewRun): void {
 
 /** The run's engine session and dispatch node have the run's id. */
 export function engineTookRun(step: Step, engine: string, nativeSession: string, parentNode?: string): void {
-  const {runId, attemptId: attempt_id, stop} = step.run;
-  if (!stop) step.kernel({type: 'transition_attempt', attempt_id, to: 'running'});
+  const {runId, attemptId: attempt_id} = step.run;
+  step.unlessDone({type: 'transition_attempt', attempt_id, to: 'running'});
   const provider_session_ref = nativeSession.slice(0, 1024).toWellFormed() || undefined;
   step.unlessDone({type: 'open_engine_session', engine_session_id: runId, attempt_id, engine, provider_session_ref});
   const node = {dispatch_node_id: runId, parent_id: parentNode, attempt_id, kind: 'run', label: engine};

@@ -10,9 +10,7 @@ import type {Step} from './step.js';
 export function requestStop(step: Step, stop: RunError, order?: StopOrder): void {
   const {attemptId: attempt_id, stop: earlier} = step.run;
   if (earlier && !order) return;
-  if (step.books.get('attempt', attempt_id)?.body.state !== 'canceling') {
-    step.kernel({type: 'transition_attempt', attempt_id, to: 'canceling'});
-  }
+  step.unlessDone({type: 'transition_attempt', attempt_id, to: 'canceling'});
   step.fact('stop_requested', {stop, order});
   settle(step, denial('the run is stopping'));
 }

@@ -45,7 +45,7 @@ export class SharedServer {
   }
 
   #check(idleMs: number): void {
-    if (this.#clients > 0) this.#lastUsed = performance.now();
+    if (this.#clients > 0 || this.daemon.supervisor.busy) this.#lastUsed = performance.now();
     if (performance.now() - this.#lastUsed >= idleMs) void this.daemon.stop();
     // Cleaners of /tmp remove old sockets, and the lock would then keep every client from starting another daemon.
     else if (!existsSync(this.path)) this.listen().catch(error => log(messageOf(error)));
@@ -69,7 +69,7 @@ export class SharedServer {
   async #admit(socket: Socket, hello: Hello): Promise<void> {
     const {daemon} = this;
     // Unused, it makes way, and the client starts a daemon of its own version.
-    if (hello.version !== version && this.#clients === 1) return daemon.stop();
+    if (hello.version !== version && this.#clients === 1 && !daemon.supervisor.busy) return daemon.stop();
     if (hello.protocol !== protocolVersion) {
       throw new Error('it is in use, and speaks another protocol. Let its work end, or stop it with SIGTERM.');
     }

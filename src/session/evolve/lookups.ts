@@ -18,7 +18,7 @@ export function evolveLookups(
       if (payload.overrides) rows.put('session_overrides', sessionId, payload.overrides);
       break;
     case 'command_answered':
-      rows.put('agent_command', payload.commandId, {digest: payload.digest, result: payload.result});
+      rows.put('agent_command', payload.commandId, {sessionId, digest: payload.digest, result: payload.result});
       break;
     case 'run_started':
       rows.put('supervised', payload.attemptId, {sessionId, runId: payload.runId});

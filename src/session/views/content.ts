@@ -19,7 +19,7 @@ export const textOf = (blocks: readonly Block[]): string =>
   blocks.map(block => (block.type === 'text' ? block.text : '')).join('');
 
 /** The message of a `message_committed` or `session_compacted` fact. */
-export function messageOf({event, content}: FilledFact): Message | undefined {
+export function messageIn({event, content}: FilledFact): Message | undefined {
   const {event_type: type, payload, appended_at: timestamp} = asSessionFact(event);
   if (type !== 'message_committed' && type !== 'session_compacted') return undefined;
   const head =

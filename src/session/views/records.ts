@@ -1,7 +1,7 @@
 import {protocolVersion} from '../../contract/agent/commands.js';
 import type {AgentRecord, RecordPayloads} from '../../contract/agent/records.js';
 import {asSessionFact, type FactHead, type FilledFact, type RecordFacts} from '../facts.js';
-import {messageOf, readBlocks, readCall, toMetadata} from './content.js';
+import {messageIn, readBlocks, readCall, toMetadata} from './content.js';
 
 type Shown<T extends keyof RecordFacts> = (
   fields: RecordFacts[T] & FactHead,
@@ -17,7 +17,7 @@ const shown: {[T in keyof RecordFacts]: Shown<T>} = {
     {cwd, taskId},
   ],
   configuration_changed: ({changed}) => [changed],
-  message_committed: (_, fact) => [{message: messageOf(fact)}],
+  message_committed: (_, fact) => [{message: messageIn(fact)}],
   tool_call_requested: ({toolCallId, toolName}, {content}) => {
     const call = readCall(content, toolName);
     return [{toolCallId, toolName, arguments: call.arguments}, call.details];
@@ -41,7 +41,7 @@ const shown: {[T in keyof RecordFacts]: Shown<T>} = {
   run_cancelled: ({runId}) => [{runId}],
   branch_created: ({branch: {sourceBranchId, branchId, fromRecordId}}) => [{sourceBranchId, branchId, fromRecordId}],
   active_branch_changed: ({branchId}) => [{branchId}],
-  session_compacted: ({compactedThroughRecordId}, fact) => [{summary: messageOf(fact), compactedThroughRecordId}],
+  session_compacted: ({compactedThroughRecordId}, fact) => [{summary: messageIn(fact), compactedThroughRecordId}],
   turn_checkpointed: ({runId, turnId, nextAction}) => [{runId, turnId, nextAction}],
 };
 
