@@ -49,7 +49,13 @@ function checkSize(body: Body): void {
 }
 
 /** Every check that follows authority. Gives the events that must precede the command's own, and then that one. */
-function apply(scene: Scene, address: Address, row: Row | undefined, body: Body, envelope?: CommandEnvelope): EventDraft[] {
+function apply(
+  scene: Scene,
+  address: Address,
+  row: Row | undefined,
+  body: Body,
+  envelope?: CommandEnvelope,
+): EventDraft[] {
   const {kind, id} = address;
   const rule = rules[body.type];
   const version = row?.version ?? 0;

@@ -98,6 +98,15 @@ test.serial('a body may take 65,536 bytes and no more', async t => {
   t.is(await kernel.outcome('create_task', {task_id: 'x', title}), 'applied');
 });
 
+test.serial('a body with millions of faults is refused within a small heap', async t => {
+  const kernel = startKernel(t, {nodeFlags: ['--max-old-space-size=128']});
+
+  const refusal = await kernel.refusal('issue_command', {command_id: 'x', kind: 'k', targets: Array(2e6).fill(0)});
+
+  t.is(refusal.code, 'validation');
+  t.regex(refusal.message, /65536 bytes/);
+});
+
 test.serial('a retry returns the first event, after a restart and however its JSON is written', async t => {
   const kernel = startKernel(t);
   const key = {idempotency_key: 'once'};

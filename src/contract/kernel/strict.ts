@@ -1,8 +1,12 @@
 import {type} from 'arktype';
 import {Refusal} from '../errors.js';
 import {decode, isObject} from '../schema.js';
+import {maxBodyBytes} from './values.js';
 
-type Check = {(value: unknown): unknown; infer: unknown};
+type Check = {(value: unknown): unknown; allows(value: unknown): boolean; infer: unknown};
+
+/** Room for the largest body with every optional field spelled out as null. */
+const maxExplainedLength = 4 * maxBodyBytes;
 
 /** Removes a null that stands where the schema declares a field. An undeclared field stays, to be refused by name. */
 function dropNull(root: unknown, issue: {path: readonly PropertyKey[]; code: string}): void {
@@ -17,9 +21,13 @@ function dropNull(root: unknown, issue: {path: readonly PropertyKey[]; code: str
  * those are: removing every null beforehand would reach into free-form JSON, and would cost a pass over valid input.
  */
 export function decodeFields<S extends () => Check>(schema: S, value: unknown): ReturnType<S>['infer'] {
+  if (schema().allows(value)) return value;
+  // Listing each fault of a list of millions would exhaust the heap.
+  if (JSON.stringify(value).length > maxExplainedLength) {
+    throw new Refusal('validation', `The request is far over the limit of ${maxBodyBytes} bytes; put bulk in a blob`);
+  }
   const result = schema()(value);
-  if (!(result instanceof type.errors)) return result;
-  for (const issue of result.issues) dropNull(value, issue);
+  if (result instanceof type.errors) for (const issue of result.issues) dropNull(value, issue);
   return decode(schema, value);
 }
 
@@ -30,9 +38,9 @@ function flawOf(value: unknown): {path: string[]; flaw: string} | undefined {
   }
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : {path: [], flaw: 'is too large a number'};
   if (typeof value !== 'object' || value === null) return undefined;
-  for (const key in value) {
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
     const found = flawOf(key) ?? flawOf(Reflect.get(value, key));
-    if (found) return {path: [key, ...found.path], flaw: found.flaw};
+    if (found) return {path: [String(key), ...found.path], flaw: found.flaw};
   }
   return undefined;
 }
