@@ -4,13 +4,13 @@ import {limits} from '../contract/limits.js';
 import {methods, notifications} from '../contract/methods.js';
 import type {Context, Handlers} from './handler.js';
 
-export function daemonHandlers({caller, ledger, shared, stop}: Context): Handlers<typeof daemonMethods> {
+export function daemonHandlers({caller, ledger, shared, stop, supervisor}: Context): Handlers<typeof daemonMethods> {
   return {
     initialize({actor, project_id, attended}) {
       checkStorable({actor, project_id});
       caller.actor = actor ?? caller.actor;
       caller.project = project_id ?? caller.project;
-      if (attended === false) caller.attended = false;
+      if (attended === false) supervisor.unattend(caller);
       return {
         name: 'roundhouse',
         version,

@@ -67,17 +67,18 @@ export class Turns {
   }
 
   #begin(kind: MethodKind): Turn {
-    let release: (() => void) | undefined;
+    const releases: (() => void)[] = [];
     this.#running[kind]++;
     const leave = this.#once(() => this.#running[kind]--);
     return {
       hold: () => {
-        release ??= this.#hold();
+        const release = this.#hold();
+        releases.push(release);
         return release;
       },
       end: () => {
         leave();
-        release?.();
+        for (const release of releases) release();
       },
     };
   }

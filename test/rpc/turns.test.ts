@@ -27,10 +27,11 @@ test('a wait starts after earlier commands, and holds nothing back', t => {
   t.is(started.length, 3);
 });
 
-test('a command that holds keeps later ones back until it lets go, or ends', t => {
+test('a command that holds keeps later ones back until it lets go of every hold, or ends', t => {
   const {started, add} = given(['command']);
-  const release = started[0]!.hold();
+  const [releaseOuter, release] = [started[0]!.hold(), started[0]!.hold()];
   add('command');
+  releaseOuter();
   t.is(started.length, 1);
   release();
   started[1]!.hold();

@@ -29,6 +29,13 @@ test('a piped file does a whole job: the end of input waits for the run', async 
   t.like(replies.at(-1).result.lastRun, {status: 'completed', text: 'done\n'});
 });
 
+test('a client that says it is unattended has its approvals denied at once', async t => {
+  const daemon = startDaemon(t);
+  await daemon.call('initialize', {attended: false});
+  t.like(await daemon.call('agent/wait', await startShell(daemon, 'touch made', 'ask')), {status: 'idle'});
+  t.false(existsSync(join(daemon.cwd, 'made')));
+});
+
 test('the end of input denies a pending approval', async t => {
   const daemon = startDaemon(t);
   await startShell(daemon, 'touch made', 'ask');
