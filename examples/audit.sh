@@ -11,7 +11,7 @@ jq -nc --arg profile "$1" --arg text "$2" '
   {id: "receipts", method: "kernel/list_projection", params: {projection: "receipt", where: {action: "approval"}}}
   | .jsonrpc = "2.0"' |
   roundhouse serve --sequential |
-  jq -r '
+  jq -rn 'inputs |
     if .error then .error.message + "\n" | halt_error(1)
     elif .id == "state" then .result.lastRun | if .error then .error.message + "\n" | halt_error(1) else .text end
     elif .id == "receipts" then .result.records[].receipt | [.ts, .to, .actor.kind, .observed_basis] | @tsv

@@ -11,7 +11,7 @@ import {decode, type Infer} from '../contract/schema.js';
 import type {Channel} from '../wire/channel.js';
 import type {Exchange} from '../wire/exchange.js';
 import {fromRefusal} from './errors.js';
-import {replay} from './history.js';
+import {listSessions, replay} from './history.js';
 import {Options} from './options.js';
 import {Initialize, InSession, ListSessions, NewSession, OpenSession, Prompt, SetOption} from './requests.js';
 import {commands, Session} from './session.js';
@@ -105,10 +105,8 @@ export class Agent {
     return {configOptions};
   }
 
-  async #list({cwd, cursor}: Infer<typeof ListSessions>): Promise<ListSessionsResponse> {
-    const page = await this.client.call('agent/sessions', {cwd: cwd ?? undefined, cursor: cursor ?? undefined});
-    const sessions = page.sessions.map(({sessionId, cwd, title, updatedAt}) => ({sessionId, cwd, title, updatedAt}));
-    return {sessions, nextCursor: page.nextCursor};
+  #list({cwd, cursor}: Infer<typeof ListSessions>): Promise<ListSessionsResponse> {
+    return listSessions(this.client, cwd ?? undefined, cursor ?? undefined);
   }
 
   async #prompt({sessionId, prompt}: Infer<typeof Prompt>): Promise<PromptResponse> {
