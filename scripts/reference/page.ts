@@ -17,7 +17,7 @@ const groups = {
   'Daemon methods': /^(initialize|daemon\/|engine\/)/,
   'Agent methods': /^agent\//,
   'Job methods': /^work\//,
-  'Kernel methods': /^kernel\//,
+  'Kernel methods': /^(kernel|ledger)\//,
 };
 
 const code = (text: string): string => `\`${text}\``;
