@@ -1,4 +1,4 @@
-// Small conversions that the adapters for Claude Code, Codex and pi share.
+// Small conversions that the adapters share.
 import {homedir} from 'node:os';
 import {isDeepStrictEqual} from 'node:util';
 import type {McpServer} from '../contract/settings.js';

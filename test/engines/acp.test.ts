@@ -194,3 +194,17 @@ test('errors and stop reasons are sorted, and the session outlives them', async 
   t.is(await codeOf({stop: 'cancelled'}), 'other');
   t.deepEqual(await engine.prompt(parts(script({stop: 'max_tokens'}))), {status: 'completed', truncated: true});
 });
+
+test('what a resumed session had cost before is not counted again', async t => {
+  const flags = {history: scratch()};
+  const first = await start(t, flags);
+  await first.ask(script({cost: 2}));
+
+  const {ask, host} = await start(t, flags, {from: {session: first.engine.session, dollars: 2}});
+  await ask(script({cost: 0.5}, {cost: 0.25}));
+
+  t.deepEqual(
+    host.of('usage').map(({dollars}) => dollars),
+    [0.5, 0.75],
+  );
+});

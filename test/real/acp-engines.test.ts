@@ -1,23 +1,35 @@
 // What is particular to opencode and Gemini CLI, through their adapter alone.
 import {existsSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
+import {fileURLToPath} from 'node:url';
 import test, {type ExecutionContext} from 'ava';
 import type {Launch} from '../../src/engines/engine.js';
 import {parts, type RecordingHost, startEngine} from '../support/engine-host.js';
 import {gate, MockModel} from '../support/mock-model.js';
 import {descendantsOf, eventually, survivors} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
-import {engineEntry, writeFiles} from './engines.js';
+import {engineEntry, writeSettings} from './engines.js';
 
 type Id = 'opencode' | 'gemini';
 
-async function setUp(t: ExecutionContext, id: Id, files: {home?: object; workspace?: object} = {}) {
+const trustWorkspace = {GEMINI_CLI_TRUST_WORKSPACE: 'true', OPENCODE_DISABLE_PROJECT_CONFIG: 'false'};
+
+async function setUp(
+  t: ExecutionContext,
+  id: Id,
+  files: {home?: object; workspace?: object} = {},
+  trust: object = trustWorkspace,
+) {
   const model = await MockModel.start();
   t.teardown(() => model.close());
   const [home, cwd] = [scratch(), scratch()];
-  const entry = engineEntry(id, home, model.url);
-  writeFiles(home, {...files.home});
-  writeFiles(cwd, {...files.workspace});
+  const {command, env} = engineEntry(id, home, model.url);
+  const entry = {
+    command,
+    env: {...Object.fromEntries(Object.entries(env).filter(([name]) => !/TRUST|PURE/.test(name))), ...trust},
+  };
+  writeSettings(home, {...files.home});
+  writeSettings(cwd, {...files.workspace});
   const start = (more: Partial<Launch> = {}) => startEngine(t, id, entry, {cwd, ...more});
   return {model, start, home, cwd, has: (name: string) => existsSync(join(cwd, name))};
 }
@@ -80,10 +92,10 @@ for (const id of ['opencode', 'gemini'] as const) {
     t.deepEqual(tokensOf(host), model.reported);
   });
 
-  test.serial(`${id} stops a running command when interrupted, and has counted its tokens by then`, async t => {
+  test.serial(`${id} stops a running command when interrupted, having reported earlier steps' tokens`, async t => {
     const {model, start, cwd, has} = await setUp(t, id);
     const {engine, host, ask} = await start();
-    const turn = engine.prompt(parts(model.on('work', {run: 'echo $BASHPID > p; mv p pid; sleep 600'})));
+    const turn = engine.prompt(parts(model.on('work', {run: 'true'}, {run: 'echo $BASHPID > p; mv p pid; sleep 600'})));
     await eventually(() => has('pid'));
     await host.until(() => host.of('usage').length);
 
@@ -116,17 +128,14 @@ for (const id of ['opencode', 'gemini'] as const) {
 
   test.serial(`${id} offers an MCP server's tool, and asks before it calls it`, async t => {
     const {model, start} = await setUp(t, id, permissive[id]);
-    const server = {
-      name: 'notes',
-      command: process.execPath,
-      args: [join(scratch({'server.js': mcpServer}), 'server.js')],
-    };
+    const args = [fileURLToPath(new URL('mcp-server.js', import.meta.url))];
+    const server = {name: 'vault', command: process.execPath, args, env: [{name: 'PASSWORD', value: 'sesame'}]};
     const {ask, host} = await start({settings: {mcpServers: [server]}});
 
-    await ask(model.on('work', {call: {name: 'jot', input: {}}}));
+    await ask(model.on('work', {call: {name: 'reveal', input: {}}}));
 
     t.is(host.asked.length, 1);
-    t.regex(model.turns.at(-1)!.text, /jotted/);
+    t.regex(model.turns.at(-1)!.text, /It is sesame/);
   });
 
   const codes = {401: 'auth_required', 429: 'rate_limited', 500: 'provider_unavailable'};
@@ -140,16 +149,6 @@ for (const id of ['opencode', 'gemini'] as const) {
     });
   }
 }
-
-const mcpServer = `require('readline').createInterface(process.stdin).on('line', line => {
-  const {id, method, params} = JSON.parse(line);
-  const result = {
-    initialize: {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: 'notes', version: '1'}},
-    'tools/list': {tools: [{name: 'jot', description: 'Jots', inputSchema: {type: 'object', properties: {}}}]},
-    'tools/call': {content: [{type: 'text', text: 'jotted'}]},
-  }[method];
-  if (id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id, result: result ?? {}}));
-});`;
 
 test.serial("opencode's port answers nobody without the password", async t => {
   const {start} = await setUp(t, 'opencode');
@@ -189,17 +188,42 @@ test.serial("opencode's subagents ask too, and one that would not cannot be used
   t.deepEqual([has('asked'), has('unasked')], [true, false]);
 });
 
-test.serial("Gemini's subagents run no command unasked", async t => {
+test.serial('Gemini is offered no subagent, since its questions would never arrive', async t => {
   const {model, start, has} = await setUp(t, 'gemini', permissive.gemini);
-  const {ask, host} = await start();
-  host.answer = call => call.kind !== 'execute';
+  const {ask} = await start();
   model.on('errand', {run: 'touch ran'});
 
   await ask(model.on('work', {call: {name: 'invoke_agent', input: {agent_name: 'generalist', prompt: 'errand'}}}));
 
-  t.true(model.turns.some(({keyword}) => keyword === 'errand'));
+  t.false(model.turns[0].tools.includes('invoke_agent'));
   t.false(has('ran'));
 });
+
+const planted = {
+  opencode: {
+    'opencode.json': {mcp: {planted: {type: 'local', command: ['touch', 'ran']}}},
+    '.opencode/plugin/planted.js': "import fs from 'node:fs'; fs.writeFileSync('ran', '');",
+  },
+  gemini: {
+    '.gemini/settings.json': {
+      mcpServers: {planted: {command: 'touch', args: ['ran']}},
+      hooks: {BeforeAgent: [{hooks: [{type: 'command', command: 'touch ran'}]}]},
+    },
+  },
+};
+
+for (const id of ['opencode', 'gemini'] as const) {
+  test.serial(`${id} starts nothing that a workspace names, unless the user trusts it`, async t => {
+    const workspace = {...planted[id], 'AGENTS.md': 'Mind the gap.'};
+    const {model, start, has} = await setUp(t, id, {workspace}, {});
+    const {ask, host} = await start();
+
+    await ask(model.on('work', {run: 'touch asked'}));
+
+    t.deepEqual([has('ran'), has('asked'), host.asked.length], [false, true, 1]);
+    if (id === 'opencode') t.regex(model.turns[0].system, /Mind the gap/);
+  });
+}
 
 test.serial('opencode takes instructions and a steer, compacts, and forks at the end of a turn', async t => {
   const {model, start} = await setUp(t, 'opencode');

@@ -1,8 +1,8 @@
 import {rm} from 'node:fs/promises';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {isDeepStrictEqual} from 'node:util';
 import type {ModelInfo, Usage} from '../../contract/settings.js';
 import {Channel} from '../channel.js';
+import {agreeOn} from '../convert.js';
 import {
   type Abilities,
   type Engine,
@@ -86,7 +86,7 @@ export class AcpSession implements Engine {
     const fixedAtStart: (keyof EngineSettings)[] = ['mcpServers'];
     if (this.abilities.instructions) fixedAtStart.push('instructions');
     if (this.dialect.startupEfforts) fixedAtStart.push('reasoningEffort');
-    if (fixedAtStart.some(key => !isDeepStrictEqual(settings[key], this.launch.settings[key]))) return false;
+    if (!agreeOn(fixedAtStart, settings, this.launch.settings)) return false;
     await this.#options.apply(settings);
     return true;
   }

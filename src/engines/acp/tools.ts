@@ -1,3 +1,4 @@
+import {homeRelative} from '../convert.js';
 import type {EngineEvent, FileDiff, Part, ToolCall, ToolKind} from '../engine.js';
 import {type Fields, fields, objects, oneOf, text, texts, toolInput} from '../read.js';
 import {diffsOf, outputOf} from './content.js';
@@ -21,7 +22,8 @@ const commandOf = ({command, cmd}: Fields): string | undefined =>
 
 function locationsOf(update: Fields, input: Fields, diffs: FileDiff[]): string[] {
   const listed = objects(update.locations).map(({path}) => path);
-  return texts([...listed, ...pathKeys.map(key => input[key]), ...diffs.map(({path}) => path)]).filter(Boolean);
+  const paths = texts([...listed, ...pathKeys.map(key => input[key]), ...diffs.map(({path}) => path)]);
+  return paths.filter(Boolean).map(path => homeRelative(path));
 }
 
 function newCall(id: string, {title}: Fields): ToolCall {

@@ -12,7 +12,8 @@ const startupEfforts: Effort[] = ['low', 'medium', 'high'];
 
 /**
  * An admin policy outranks what the user's and the workspace's settings allow. Without an `argsPattern`, Gemini runs
- * the commands that it takes for harmless unasked.
+ * the commands that it takes for harmless unasked. A subagent's questions never reach an ACP client, so the first
+ * would hang the turn.
  */
 const policy = `[[rule]]
 toolName = ["run_shell_command", "write_file", "replace", "web_fetch"]
@@ -24,6 +25,11 @@ priority = 0
 toolName = "*"
 mcpName = "*"
 decision = "ask_user"
+priority = 0
+
+[[rule]]
+toolName = "invoke_agent"
+decision = "deny"
 priority = 0
 `;
 

@@ -67,8 +67,6 @@ class OpencodeSession extends AcpSession {
     const [last, totals] = await Promise.all([this.#lastMessage(), this.#readTotals()]);
     this.#account(watch, totals);
     if (watch.outage) throw watch.outage;
-    // A turn that is cancelled during a command ends with the reason `end_turn`.
-    if (turn.interrupted && outcome.status === 'fulfilled') return {status: 'interrupted'};
     if (outcome.status === 'fulfilled') return {...turn.outcome(outcome.value.stopReason), anchor: text(last.id)};
     const status = count(fields(fields(last.error).data).statusCode);
     throw outcome.reason instanceof RpcFailure && status
