@@ -5,11 +5,13 @@ import {daemonHandlers} from './daemon.js';
 import {findHandlers} from './find.js';
 import type {Context, Handlers} from './handler.js';
 import {kernelHandlers} from './kernel.js';
+import {workHandlers} from './work.js';
 
 export function createHandlers(context: Context): Handlers<Methods> {
   const feeds = new AgentFeeds(context);
   return {
     ...agentHandlers(context, feeds),
+    ...workHandlers(context, feeds),
     ...daemonHandlers(context),
     ...kernelHandlers(context),
     ...findHandlers(context),

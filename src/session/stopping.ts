@@ -7,6 +7,8 @@ import {drop} from './queue.js';
 import type {Queued, StopOrder} from './rows.js';
 import type {Step} from './step.js';
 
+export const shutdown: RunError = {code: 'aborted', message: 'The daemon was stopped.'};
+
 export function requestStop(step: Step, stop: RunError, order?: StopOrder): void {
   const {attemptId: attempt_id, stop: earlier} = step.run;
   if (earlier && !order) return;

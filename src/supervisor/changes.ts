@@ -6,6 +6,7 @@ const telling = new Set([
   'approval_resolved',
   'attempt_transitioned',
   'budget_updated',
+  'job_canceling',
   'job_settled',
   'message_queued',
   'run_finished',

@@ -1,9 +1,12 @@
 // What a client's kernel command means for the runs that Roundhouse supervises. It takes effect in the same commit.
 import {Refusal} from '../contract/errors.js';
 import type {KernelCommand} from '../contract/kernel/commands.js';
+import {isTerminal, machines} from '../contract/kernel/machines.js';
 import {isObject} from '../contract/object.js';
 import type {Transaction} from '../ledger/ledger.js';
 import {Clerk} from '../session/clerk.js';
+import {cancelJob} from '../session/job/lifecycle.js';
+import {JobStep} from '../session/job/step.js';
 import {acceptingRun, deadLetter, enqueue, pastDeadline} from '../session/queue.js';
 import type {Supervised} from '../session/rows.js';
 import {Step} from '../session/step.js';
@@ -91,5 +94,11 @@ export function react(tx: Transaction, command: KernelCommand, around: Surroundi
   else if (command.type === 'transition_attempt' && command.to === 'canceling') {
     const run = beingRun(tx, command.attempt_id);
     if (run) abort(Step.open(tx, run.sessionId, around.signer()), 'The attempt was moved to canceling.');
+  } else if (
+    command.type === 'transition_task' &&
+    isTerminal(machines.task, command.to) &&
+    tx.get('job', command.task_id)
+  ) {
+    cancelJob(JobStep.open(tx, command.task_id, around.signer()));
   }
 }

@@ -29,8 +29,6 @@ interface Parts {
   stopping: AbortSignal;
 }
 
-export const shutdownReason = 'The daemon was stopped.';
-
 /** The runs that this daemon owns. */
 export class Runs {
   /** How many did not complete. */
@@ -95,8 +93,8 @@ export class Runs {
     const runner = new Runner(this.services, pool, live, order);
     const watches = [order.session.sessionId, attemptId].map(id => changes.on(id, () => runner.poke()));
     this.#runners.set(attemptId, runner);
-    if (stopping.aborted) runner.halt(shutdownReason);
-    const ended = runner.drive().then(result => {
+    if (stopping.aborted) runner.halt();
+    const ended = runner.ended.then(result => {
       if (result?.status !== 'completed') this.failed++;
       this.#runners.delete(attemptId);
       for (const stop of watches) stop();

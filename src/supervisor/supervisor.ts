@@ -4,14 +4,16 @@ import type {CommandEnvelope} from '../contract/kernel/envelope.js';
 import {engines as installedEngines} from '../engines/engines.js';
 import type {Change, Submitted} from '../ledger/ledger.js';
 import {asSessionFact} from '../session/facts.js';
+import {shutdown} from '../session/stopping.js';
 import {Activity} from './activity.js';
 import type {Caller} from './caller.js';
 import {Changes} from './changes.js';
 import {Catalog} from './engines/catalog.js';
 import {Pool} from './engines/pool.js';
+import {Jobs} from './jobs/jobs.js';
 import {Live} from './live.js';
 import {addressee, guardSupervised, react} from './reactions.js';
-import {Runs, shutdownReason} from './runs.js';
+import {Runs} from './runs.js';
 import type {Services} from './services.js';
 import {Conversation} from './sessions/conversation.js';
 import {Queries} from './sessions/queries.js';
@@ -30,6 +32,7 @@ export class Supervisor {
   readonly setup: Setup;
   readonly conversation: Conversation;
   readonly queries: Queries;
+  readonly jobs: Jobs;
   readonly #stopping = new AbortController();
   readonly #activity = new Activity();
   readonly #changes: Changes;
@@ -50,6 +53,8 @@ export class Supervisor {
     this.setup = new Setup(services, this.#runs, this.catalog);
     this.conversation = new Conversation(services, this.#runs, changes);
     this.queries = new Queries(services, changes, this.#sweeper);
+    const shared = {runs: this.#runs, changes, sweeper: this.#sweeper, activity: this.#activity, stopping};
+    this.jobs = new Jobs(services, {...shared, setup: this.setup});
     services.ledger.watch(change => this.#notice(change));
   }
 
@@ -94,9 +99,9 @@ export class Supervisor {
 
   /** Aborts its runs and jobs, records that, and ends every engine. */
   async stop(): Promise<void> {
-    this.#stopping.abort(new Error(shutdownReason));
+    this.#stopping.abort(new Error(shutdown.message));
     this.#sweeper.stop();
-    for (const runner of this.#runs.runners.values()) runner.halt(shutdownReason);
+    for (const runner of this.#runs.runners.values()) runner.halt();
     await Promise.all([this.pool.releaseAll(), this.settled()]);
     await this.pool.stopAll();
   }

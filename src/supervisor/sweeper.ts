@@ -4,6 +4,9 @@ import type {Row} from '../contract/log.js';
 import type {Bodies, RowQuery} from '../ledger/ledger.js';
 import {Clerk} from '../session/clerk.js';
 import {endRun} from '../session/ending.js';
+import {settleJob} from '../session/job/lifecycle.js';
+import type {Job} from '../session/job/rows.js';
+import {JobStep} from '../session/job/step.js';
 import {deadLetter, dropLapsed, pastDeadline} from '../session/queue.js';
 import type {Session} from '../session/rows.js';
 import {Step} from '../session/step.js';
@@ -55,6 +58,19 @@ export class Sweeper {
     return true;
   }
 
+  /** Leaves the job waiting to be sent again if its daemon is dead, and says whether it was. */
+  async recoverJob({taskId, owner, lanes}: Job): Promise<boolean> {
+    const {ledger} = this.services;
+    if (owner === undefined || !(await this.#isDead(owner))) return false;
+    const sessions = await Promise.all(lanes.map(lane => ledger.row('session', lane.sessionId)));
+    await Promise.all(sessions.map(row => row && this.recoverRun(row.body)));
+    await ledger.run(tx => {
+      const step = JobStep.open(tx, taskId, ownSigner(this.services));
+      if (step.job.owner === owner) settleJob(step);
+    });
+    return true;
+  }
+
   async #isDead(owner: string): Promise<boolean> {
     const {ledger} = this.services;
     return owner !== ledger.daemon && !(await ledger.isAlive(owner));
@@ -66,6 +82,7 @@ export class Sweeper {
     await Promise.all([
       this.#each('session', {state: 'running'}, recover),
       this.#each('session', {state: 'waiting'}, recover),
+      this.#each('job', {state: 'working'}, row => this.recoverJob(row.body)),
       this.#each('lease', {dueBy, order: 'newest'}, row => this.#expireLease(row)),
       this.#each('message', {dueBy, order: 'newest'}, row => this.#expireMail(row)),
     ]);

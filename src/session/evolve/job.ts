@@ -19,6 +19,8 @@ function next(job: Job | undefined, {event_type: type, payload, aggregate_id, ap
   switch (type) {
     case 'job_resumed':
       return {...job, state: 'working', owner: payload.owner, lanes: job.lanes.map(unparked)};
+    case 'job_canceling':
+      return {...job, canceling: true};
     case 'lane_changed':
       return withLane(job, payload.index, () => payload.change);
     case 'lane_tried':

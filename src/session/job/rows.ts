@@ -1,10 +1,5 @@
 import type {RunError} from '../../contract/settings.js';
-
-export interface GateSpec {
-  kind: string;
-  command: string;
-  timeoutMs?: number;
-}
+import type {GateSpec} from '../../contract/work.js';
 
 export interface GateResult {
   kind: string;
@@ -19,21 +14,24 @@ export interface Try {
   headSha?: string;
   /** Set once every gate has been decided. */
   gates?: GateResult[];
+  /** A failure before or after the run: of the worktree, the set-up or the commit. */
+  error?: RunError;
 }
 
 /** One profile's work on a job. */
 export interface Lane {
   profileId: string;
   sessionId: string;
-  worktree?: {worktreeId: string; path: string; branch: string};
+  /** Its kernel row has the session's id. */
+  worktree?: {path: string; branch: string};
+  /** The latest lease on the worktree, and the latest gate that was opened. */
   leaseId?: string;
+  gateId?: string;
   /** The worktree exists, and `setup` has passed. */
   ready?: true;
   tries: Try[];
   /** `parked` waits for the job to be sent again. */
   outcome?: 'passed' | 'failed' | 'parked';
-  /** A failure that was not a run's. */
-  error?: RunError;
 }
 
 export interface JobSpec {
@@ -43,7 +41,7 @@ export interface JobSpec {
   rounds: number;
   setup?: string;
   gates: GateSpec[];
-  repository?: {root: string; baseSha: string};
+  repository?: {root: string; baseSha: string; dirty: boolean};
 }
 
 export type JobState = 'working' | 'input_required' | 'completed' | 'failed' | 'canceled';
@@ -53,6 +51,7 @@ export interface Job extends JobSpec {
   state: JobState;
   /** The daemon that drives it, while it is working. */
   owner?: string;
+  canceling?: true;
   lanes: Lane[];
   createdAt: string;
   updatedAt: string;
@@ -61,6 +60,7 @@ export interface Job extends JobSpec {
 export interface JobFacts {
   job_created: JobSpec & {owner: string; lanes: Lane[]};
   job_resumed: {owner: string};
+  job_canceling: object;
   lane_changed: {index: number; change: Partial<Lane>};
   /** It replaces the lane's last try if that has the same attempt. */
   lane_tried: {index: number; try: Try};

@@ -8,7 +8,7 @@ import type {Delivery} from '../../session/queue.js';
 import type {Run, RunResult, Session, Spend} from '../../session/rows.js';
 import {engineTookRun, nextTurn} from '../../session/runs.js';
 import type {Step} from '../../session/step.js';
-import {requestStop, stopForBudget} from '../../session/stopping.js';
+import {requestStop, shutdown, stopForBudget} from '../../session/stopping.js';
 import {shorten} from '../../session/text.js';
 import type {Pool} from '../engines/pool.js';
 import type {Seat} from '../engines/seat.js';
@@ -41,6 +41,8 @@ type Failure = Pick<Ending, 'failure' | 'exitCode'>;
 
 /** Drives one run that this daemon owns, and makes the engine match what the ledger says of it. */
 export class Runner {
+  /** Resolves once the run has ended, with its result if it was this runner that ended it. Never rejects. */
+  readonly ended: Promise<RunResult | undefined>;
   readonly meter: Meter;
   readonly desk: Desk;
   readonly #scribe: Scribe;
@@ -66,6 +68,7 @@ export class Runner {
     this.desk = new Desk(this.#scribe, terms, services.newId);
     this.meter = new Meter(terms, message => this.#stop(step => stopForBudget(step, message)), job?.spentElsewhere);
     this.#witness = new Witness(services, terms);
+    this.ended = this.#drive();
   }
 
   /** The ledger may have news for this run. */
@@ -74,13 +77,12 @@ export class Runner {
   }
 
   /** The daemon is stopping. The engine is ended even if the store stays locked. */
-  halt(message: string): void {
-    this.#stop(step => requestStop(step, {code: 'aborted', message}));
+  halt(): void {
+    this.#stop(step => requestStop(step, shutdown));
     this.#interrupt(graceMs.shutdown);
   }
 
-  /** Resolves once the run has ended, with its result if it was this runner that ended it. Never rejects. */
-  async drive(): Promise<RunResult | undefined> {
+  async #drive(): Promise<RunResult | undefined> {
     try {
       for (let input: Opening | undefined = this.order.opening; input; ) {
         const failure = await this.#play(input).then(

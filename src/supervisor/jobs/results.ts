@@ -1,0 +1,56 @@
+import type {JobAttempt, Job as Shown} from '../../contract/work.js';
+import type {Ledger} from '../../ledger/ledger.js';
+import type {Job, Lane, Try} from '../../session/job/rows.js';
+import type {Supervised} from '../../session/rows.js';
+import {addSpend, nothingSpent, toCost} from '../../session/spend.js';
+import {readBlocks, textOf} from '../../session/views/content.js';
+
+interface Found {
+  attempt: JobAttempt;
+  run?: Supervised;
+  /** The sequence of the event that made the attempt. */
+  madeAt: number;
+  isWinner: boolean;
+}
+
+async function find(ledger: Ledger, lane: Lane, tried: Try): Promise<Found> {
+  const {sessionId, profileId, worktree, outcome, tries} = lane;
+  const {attemptId, round, headSha, gates = []} = tried;
+  const [row, supervised] = await Promise.all([ledger.row('attempt', attemptId), ledger.row('supervised', attemptId)]);
+  const run = supervised?.body;
+  const {usage, cost, error} = run?.result ?? {};
+  const state = row?.body.state ?? 'unknown';
+  const place = {worktree: worktree?.path, branch: worktree?.branch, headSha, diffRef: run?.diffRef};
+  return {
+    attempt: {attemptId, sessionId, profileId, round, state, error: tried.error ?? error, ...place, gates, usage, cost},
+    run,
+    madeAt: row?.stream ?? 0,
+    isWinner: outcome === 'passed' && tried === tries.at(-1),
+  };
+}
+
+/** `text` is the answer of the first lane that passed, or else the latest there is. */
+export async function presentJob(ledger: Ledger, job: Job): Promise<Shown> {
+  const {taskId, state, cwd, createdAt, updatedAt, lanes} = job;
+  const [task, ...found] = await Promise.all([
+    ledger.row('task', taskId),
+    ...lanes.flatMap(lane => lane.tries.map(tried => find(ledger, lane, tried))),
+  ]);
+  found.sort((a, b) => a.madeAt - b.madeAt);
+  const answer = (found.find(each => each.isWinner) ?? found.findLast(each => each.run?.result?.answer))?.run?.result
+    ?.answer;
+  const {usage, dollars} = found.map(each => each.run?.spent ?? nothingSpent).reduce(addSpend, nothingSpent);
+  return {
+    taskId,
+    state,
+    title: task?.body.title,
+    cwd,
+    createdAt,
+    updatedAt,
+    text: answer && textOf(readBlocks(await ledger.text(answer)).content),
+    deniedUnasked: found.some(each => each.run?.result?.deniedUnasked) || undefined,
+    usage,
+    cost: toCost(dollars),
+    attempts: found.map(each => each.attempt),
+  };
+}
