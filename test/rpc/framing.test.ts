@@ -1,7 +1,9 @@
 import {spawn} from 'node:child_process';
 import {once} from 'node:events';
+import {readFileSync} from 'node:fs';
+import {join} from 'node:path';
 import {setImmediate} from 'node:timers/promises';
-import test from 'ava';
+import test, {type ExecutionContext} from 'ava';
 import {createMessageConnection} from 'vscode-jsonrpc/node';
 import {toFrame} from '../../src/wire/frames.js';
 import {bin, sandbox, startDaemon} from '../support/daemon.js';
@@ -15,13 +17,36 @@ test('a BOM, CRLF, blank lines and a missing last newline read like a clean file
   t.deepEqual([outcomes(replies), exitCode, stderr], [['1: ok', '2: ok', '3: ok'], 0, '']);
 });
 
-test('a stock vscode-jsonrpc client is served, with the flags that language clients append', async t => {
+function stockClient(t: ExecutionContext) {
+  const {cwd, env} = sandbox(t);
   const args = [bin, '--stdio', `--clientProcessId=${process.pid}`];
-  const child = spawn(process.execPath, args, {env: sandbox(t).env});
+  const child = spawn(process.execPath, args, {cwd, env});
   t.teardown(() => child.kill('SIGKILL'));
   const client = createMessageConnection(child.stdout, child.stdin);
   client.listen();
+  return {child, client, cwd};
+}
 
+test('a stock vscode-jsonrpc client prompts, approves, and finds the receipt', async t => {
+  const {client, cwd} = stockClient(t);
+  client.onNotification('agent/event', async ({type, payload}) => {
+    if (type !== 'approval_requested') return;
+    await client.sendRequest('agent/resolve_approval', {approvalId: payload.approvalId, decision: 'allow_once'});
+  });
+  await client.sendRequest('agent/create_session', {profileId: 'shell'});
+  await client.sendRequest('agent/prompt', {text: 'echo made > file'});
+
+  t.like(await client.sendRequest('agent/wait'), {lastRun: {status: 'completed'}});
+  t.is(readFileSync(join(cwd, 'file'), 'utf8'), 'made\n');
+  const {records} = await client.sendRequest<any>('kernel/list_projection', {projection: 'receipt'});
+  t.like(
+    records.find(({receipt}: any) => receipt.action === 'approval'),
+    {receipt: {to: 'allow'}},
+  );
+});
+
+test('a language client is served, with the flags and the handshake that it adds', async t => {
+  const {child, client} = stockClient(t);
   t.like(await client.sendRequest('initialize', {processId: 1, capabilities: {}}), {name: 'roundhouse'});
   await client.sendNotification('initialized', {});
   await client.sendRequest('kernel/create_task', {task_id: 'a', title});

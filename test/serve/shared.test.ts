@@ -6,6 +6,7 @@ import {protocolVersion, version} from '../../src/contract/daemon.js';
 import {ensurePrivate, socketPath} from '../../src/serve/shared/address.js';
 import {greet, readGreeting} from '../../src/serve/shared/greeting.js';
 import {Daemon, type Options, sandbox} from '../support/daemon.js';
+import {fakeEngine, script} from '../support/fake.js';
 import {lines, outcomes, piped, request} from '../support/piped.js';
 import {isAlive, survivors} from '../support/processes.js';
 import {eventOf, startShell} from '../support/shell.js';
@@ -127,10 +128,11 @@ test("each client's sessions get its own environment, directory and config", asy
 });
 
 test('a client that joins mid-run gets the text so far, and then the same live deltas as the first', async t => {
-  const {client, box} = await attach(t);
+  const {client, box} = await attach(t, sandbox(t, {config: {engines: {fake: fakeEngine()}}}));
   const delta = (of: Daemon, text: string) =>
     of.notified('agent/event', event => event.type === 'message_delta' && JSON.stringify(event).includes(text));
-  const session = await startShell(client, 'echo early; until [ -e go ]; do sleep 0.05; done; echo late');
+  const session = await client.call('agent/create_session', {profileId: 'fake'});
+  await client.call('agent/prompt', {text: script({say: 'early'}, {waitFor: 'go'}, {say: 'late'})});
   await delta(client, 'early');
 
   const second = (await attach(t, box)).client;
