@@ -1,6 +1,7 @@
 // Which aggregate a command is for, and whether its envelope agrees.
 import type {CommandEnvelope} from '../contract/kernel/envelope.js';
-import {invalid, named} from './checks.js';
+import {invalid} from '../contract/kernel/refusals.js';
+import {named} from './checks.js';
 import {specs} from './drafts.js';
 import {activationKey, singleton} from './genesis.js';
 import type {AggregateOf, Body, BodyType} from './rule.js';

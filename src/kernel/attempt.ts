@@ -1,8 +1,9 @@
 import {Refusal} from '../contract/errors.js';
 import {type AttemptState, isLivenessFlip, livenessProducer, machines} from '../contract/kernel/machines.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import type {LoggedEvent} from '../contract/log.js';
 import {created, stored, updated} from './bodies.js';
-import {checkEdge, checkNotEnded, invalid, referenced} from './checks.js';
+import {checkEdge, checkNotEnded, referenced} from './checks.js';
 import {receiptDrafts} from './receipt.js';
 import type {KernelBodies} from './rows.js';
 import type {KernelRows, Rules} from './rule.js';

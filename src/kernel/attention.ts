@@ -1,7 +1,8 @@
 import {Refusal} from '../contract/errors.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import type {RowReader} from '../contract/log.js';
 import {merged, stored} from './bodies.js';
-import {invalid, named} from './checks.js';
+import {named} from './checks.js';
 import {type KernelBodies, lookupId} from './rows.js';
 import type {KernelRows, Rules} from './rule.js';
 

@@ -2,14 +2,12 @@
 import {Refusal} from '../contract/errors.js';
 import {isTerminal, type Machine} from '../contract/kernel/machines.js';
 import type {ProjectionKind} from '../contract/kernel/projections.js';
+import {invalid, quoted} from '../contract/kernel/refusals.js';
 import type {KernelBodies} from './rows.js';
 import type {Scene} from './rule.js';
 
-export const invalid = (message: string, detail?: Record<string, unknown>): Refusal =>
-  new Refusal('validation', message, detail);
-
 /** How a message names a row. */
-export const named = (kind: string, id: string): string => `${kind} ${JSON.stringify(id.slice(0, 200))}`;
+export const named = (kind: string, id: string): string => `${kind} ${quoted(id)}`;
 
 export const missing = (kind: string, id: string): Refusal =>
   new Refusal('not_found', `${named(kind, id)} does not exist`);
@@ -22,8 +20,8 @@ export function checkEdge<State extends string>(
 ): void {
   if (!current || machine[current.state].includes(to)) return;
   const from = current.state;
-  const ways = isTerminal(machine, from) ? 'which is final' : `from where it can become ${machine[from].join(', ')}`;
-  throw new Refusal('illegal_edge', `${named('to', to)} is out of reach: the state is ${from}, ${ways}`, {from, to});
+  const ways = isTerminal(machine, from) ? `${from} is final` : `it can become ${machine[from].join(' or ')}`;
+  throw new Refusal('illegal_edge', `${quoted(current.id)} cannot go from ${from} to ${to}; ${ways}`, {from, to});
 }
 
 export const alreadyClosed = (kind: string, id: string, from: string, to = from): Refusal =>

@@ -1,6 +1,7 @@
 import {machines} from '../contract/kernel/machines.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import {created, merged, stored, updated} from './bodies.js';
-import {checkEdge, invalid, named} from './checks.js';
+import {checkEdge, named} from './checks.js';
 import type {KernelBodies} from './rows.js';
 import type {KernelRows, KernelView, Rules} from './rule.js';
 

@@ -2,12 +2,13 @@
 import {Refusal} from '../contract/errors.js';
 import type {Author, KernelCommand, TrustedCommand} from '../contract/kernel/commands.js';
 import type {CommandEnvelope} from '../contract/kernel/envelope.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import {toUtc} from '../contract/kernel/time.js';
 import {maxBodyBytes} from '../contract/kernel/values.js';
 import type {EventDraft, LoggedEvent, Row} from '../contract/log.js';
 import {type Address, addressOf, checkedAddress} from './address.js';
 import {authorize} from './authority.js';
-import {invalid, missing, named} from './checks.js';
+import {missing, named} from './checks.js';
 import {draft} from './drafts.js';
 import {checkUnsealed} from './genesis.js';
 import {originalOf} from './replay.js';

@@ -1,5 +1,6 @@
+import {invalid} from '../contract/kernel/refusals.js';
 import {created, stored, updated} from './bodies.js';
-import {invalid, referenced} from './checks.js';
+import {referenced} from './checks.js';
 import type {KernelBodies} from './rows.js';
 import type {KernelRows, Rules} from './rule.js';
 

@@ -1,6 +1,7 @@
 import {machines} from '../contract/kernel/machines.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import {created, merged, stored, updated, utcIfGiven} from './bodies.js';
-import {checkEdge, invalid, referenced} from './checks.js';
+import {checkEdge, referenced} from './checks.js';
 import type {KernelBodies} from './rows.js';
 import type {KernelRows, Rules} from './rule.js';
 

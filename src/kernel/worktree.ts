@@ -1,5 +1,6 @@
+import {invalid} from '../contract/kernel/refusals.js';
 import {merged, stored} from './bodies.js';
-import {alreadyClosed, invalid, named, referenced} from './checks.js';
+import {alreadyClosed, named, referenced} from './checks.js';
 import {type KernelBodies, lookupId} from './rows.js';
 import type {KernelRows, Rules} from './rule.js';
 

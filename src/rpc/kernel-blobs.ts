@@ -1,6 +1,6 @@
 import type {blobMethods} from '../contract/kernel/blob-methods.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import {checkStorable} from '../contract/kernel/strict.js';
-import {invalid} from '../kernel/checks.js';
 import type {Context, Handlers} from './handler.js';
 import {toPosition} from './kernel-reads.js';
 

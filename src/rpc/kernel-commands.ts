@@ -1,8 +1,8 @@
 import {randomUUID} from 'node:crypto';
-import {Refusal} from '../contract/errors.js';
 import type {CommandType} from '../contract/kernel/commands.js';
 import {decodeEnvelope, schemaVersion} from '../contract/kernel/envelope.js';
 import {type CommandApplied, type commandMethods, perShortForm} from '../contract/kernel/methods.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import {isObject} from '../contract/schema.js';
 import {activationKey, systemProject} from '../kernel/genesis.js';
 import type {Context, Handlers} from './handler.js';
@@ -18,14 +18,15 @@ const freshKey = (): string => keyPrefix + (keyCount++).toString(36).padStart(6,
 
 function overlay(envelope: Fields, given: unknown): Fields {
   if (given === undefined || given === null) return envelope;
-  if (!isObject(given)) throw new Refusal('validation', 'envelope must be an object');
-  if ('payload' in given) throw new Refusal('validation', 'envelope.payload must be removed: the params are the body');
+  if (!isObject(given)) throw invalid('envelope must be an object');
+  if ('payload' in given) throw invalid('envelope.payload must be removed: the params are the body');
   const set = Object.entries(given).filter(([field, value]) => value !== null || !Object.hasOwn(envelope, field));
   return {...envelope, ...Object.fromEntries(set)};
 }
 
 function envelopeOf({caller}: Context, type: CommandType, {envelope: given, ...fields}: Fields): Fields {
-  if ('type' in fields) throw new Refusal('validation', 'type must be removed: the method names the command');
+  if ('type' in fields) throw invalid('type must be removed: the method names the command');
+  if ('idempotency_key' in fields) throw invalid('idempotency_key must be moved into envelope');
   const key = freshKey();
   const activates = type === 'activate_kernel';
   const envelope = {

@@ -1,9 +1,10 @@
 import {closedStates, commonFilters, filters, Where} from '../contract/kernel/filters.js';
 import type {AnyRecord, ProjectionKind} from '../contract/kernel/projections.js';
 import {defaultPageLength, maxPageLength, type readMethods} from '../contract/kernel/read-methods.js';
+import {invalid} from '../contract/kernel/refusals.js';
 import {checkStorable, decodeFields} from '../contract/kernel/strict.js';
 import type {Row} from '../contract/log.js';
-import {invalid, missing} from '../kernel/checks.js';
+import {missing} from '../kernel/checks.js';
 import {contractVersion, genesisEventId, publicRevision} from '../kernel/genesis.js';
 import type {RowQuery} from '../ledger/ledger.js';
 import type {Context, Handlers} from './handler.js';

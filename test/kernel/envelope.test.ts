@@ -159,7 +159,13 @@ test.serial(
     t.like(second, {project_id: 'shop', actor: {kind: 'bot', id: 'b'}});
     t.not(second.idempotency_key, plain.idempotency_key);
     t.is(keyed.aggregate_id, 'ingest:mine:k');
-    for (const extra of [{type: 'open_gate'}, {envelope: 'k'}, {envelope: {key: null}}, {envelope: {payload: {}}}]) {
+    for (const extra of [
+      {type: 'open_gate'},
+      {idempotency_key: 'k'},
+      {envelope: 'k'},
+      {envelope: {key: null}},
+      {envelope: {payload: {}}},
+    ]) {
       t.like(await daemon.refusal('kernel/create_task', {task_id: 'x', ...extra}), {code: 'validation'});
     }
   },

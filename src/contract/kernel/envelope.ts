@@ -3,6 +3,7 @@ import {Refusal} from '../errors.js';
 import {U32, U64} from '../numbers.js';
 import {type Infer, isObject, lazy} from '../schema.js';
 import {commands, type KernelCommand} from './commands.js';
+import {invalid, quoted} from './refusals.js';
 import {checkStorable, decodeFields} from './strict.js';
 import {Timestamp} from './time.js';
 import {Actor, Label, Name, Origin, ProjectId} from './values.js';
@@ -59,9 +60,6 @@ const bodies = new Map(
     lazy(() => type.raw({'...': fields(), '+': 'reject', type: 'string'}).as<KernelCommand>()),
   ]),
 );
-
-const invalid = (message: string): Refusal => new Refusal('validation', message);
-const quoted = (text: string): string => JSON.stringify(text.slice(0, 100));
 
 function decodeBody(body: unknown): KernelCommand {
   if (!isObject(body) || typeof body.type !== 'string') throw invalid('payload must be an object with a string `type`');

@@ -1,6 +1,6 @@
 import {type} from 'arktype';
-import {Refusal} from '../errors.js';
 import {decode, isObject} from '../schema.js';
+import {invalid} from './refusals.js';
 import {maxBodyBytes} from './values.js';
 
 type Check = {(value: unknown): unknown; allows(value: unknown): boolean; infer: unknown};
@@ -24,7 +24,7 @@ export function decodeFields<S extends () => Check>(schema: S, value: unknown): 
   if (schema().allows(value)) return value;
   // Listing each fault of a list of millions would exhaust the heap.
   if (JSON.stringify(value).length > maxExplainedLength) {
-    throw new Refusal('validation', `The request is far over the limit of ${maxBodyBytes} bytes; put bulk in a blob`);
+    throw invalid(`The request is far over the limit of ${maxBodyBytes} bytes; put bulk in a blob`);
   }
   const result = schema()(value);
   if (result instanceof type.errors) for (const issue of result.issues) dropNull(value, issue);
@@ -48,5 +48,5 @@ function flawOf(value: unknown): {path: string[]; flaw: string} | undefined {
 /** Refuses what JSON can spell but the store would not give back unchanged. */
 export function checkStorable(value: unknown): void {
   const found = flawOf(value);
-  if (found) throw new Refusal('validation', `${found.path.join('.').slice(0, 200).toWellFormed()} ${found.flaw}`);
+  if (found) throw invalid(`${found.path.join('.').slice(0, 200).toWellFormed()} ${found.flaw}`);
 }
