@@ -1,5 +1,5 @@
 import {exitCodes} from './exit.js';
-import {badge, joined} from './format.js';
+import {badge, settingsLine} from './format.js';
 import type {Invocation} from './invoke.js';
 import {coloursFor, print, printJson, table} from './output.js';
 import {oneLine} from './text.js';
@@ -21,12 +21,8 @@ export async function engines({json, open}: Invocation): Promise<number> {
   await print(table([['ENGINE', 'PROTOCOL', 'STATE', 'DETAIL'].map(colours.dim), ...engineRows]));
 
   const profileRows = list.profiles
-    .map(({id, engine, model, reasoningEffort, approvals}) => {
-      const settings = joined(
-        model && `${model.providerId}/${model.modelId}`,
-        reasoningEffort,
-        approvals && `approvals ${approvals}`,
-      );
+    .map(({id, engine, ...rest}) => {
+      const settings = settingsLine(rest);
       return id === engine && !settings ? undefined : [named(id), engine, settings];
     })
     .filter(row => row !== undefined);

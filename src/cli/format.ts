@@ -1,5 +1,5 @@
 import prettyMs from 'pretty-ms';
-import type {Block, Cost, RunError, ToolDetails, Usage} from '../client/index.js';
+import type {Block, Cost, RunError, Settings, ToolDetails, Usage} from '../client/index.js';
 import type {Colours} from './output.js';
 import {oneLine, plain} from './text.js';
 
@@ -34,6 +34,14 @@ export const runError = ({message, retryAt}: RunError): string =>
 export function toolLine({command, title, name, locations}: Partial<ToolDetails>): string {
   return oneLine(command ? `$ ${command}` : title || [name, ...(locations ?? [])].join(' '));
 }
+
+export const settingsLine = ({profileId, model, reasoningEffort, approvals}: Settings & {profileId?: string}): string =>
+  joined(
+    profileId,
+    model && `${model.providerId}/${model.modelId}`,
+    reasoningEffort,
+    approvals && `approvals ${approvals}`,
+  );
 
 export const textOf = (blocks: readonly Block[]): string =>
   blocks.map(block => (block.type === 'text' ? block.text : block.type === 'image' ? '[image]' : '')).join('');

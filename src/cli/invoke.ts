@@ -53,7 +53,9 @@ export async function invoke(
   const acted = act({json, interrupted, open}).catch(error =>
     interrupted.aborted ? exitCodes.interrupted : report(error, json),
   );
-  const code = await Promise.race([acted, overdue]);
+  // A daemon in this process holds no handle while it waits on another's run, and Node would exit with 0.
+  const keepAlive = setInterval(() => {}, 60_000);
+  const code = await Promise.race([acted, overdue]).finally(() => clearInterval(keepAlive));
   // Closing finishes the runs that this daemon owns, which can take long enough to be interrupted too.
   if (!interrupted.aborted) await Promise.race([link?.close(), stopped]);
   if (!interrupted.aborted) return code;

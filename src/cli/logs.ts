@@ -1,7 +1,7 @@
 import {type AgentRecord, type Client, type Message, toolDetails} from '../client/index.js';
 import {untilStopped} from './deadline.js';
 import {exitCodes} from './exit.js';
-import {textOf, toolLine} from './format.js';
+import {settingsLine, textOf, toolLine} from './format.js';
 import type {Invocation} from './invoke.js';
 import {coloursFor, print} from './output.js';
 import {recordPages} from './records.js';
@@ -40,7 +40,7 @@ function describe(record: AgentRecord): string {
     case 'active_branch_changed':
       return dim(`[now on branch ${record.payload.branchId}]`);
     case 'configuration_changed':
-      return dim(`[changed ${safeJson(record.payload)}]`);
+      return dim(`[${settingsLine(record.payload)}]`);
     default:
       return '';
   }

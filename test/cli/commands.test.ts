@@ -53,7 +53,7 @@ test.serial('send queues behind a run, logs -f follows to the end, and send to a
   t.like(await cli('send', taskId, 'and', 'then'), {exitCode: 0, stdout: ''});
   writeFileSync(join(box.cwd, 'go'), '');
 
-  t.regex((await following).stdout, /^> fake.*\nlook\n {2}seen\nfirst\n> and then\nok\n$/);
+  t.regex((await following).stdout, /^\[fake]\n> fake.*\nlook\n {2}seen\nfirst\n> and then\nok\n$/);
   t.like(await cli('send', taskId, script({say: 'third'})), {exitCode: 0, stdout: 'third\n'});
   const lines = (await cli('logs', '--json', taskId)).stdout.trim().split('\n');
   t.deepEqual(
