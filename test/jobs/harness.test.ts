@@ -28,7 +28,9 @@ test('200 jobs, 6 at a time, each end once though the daemon is killed again and
     for (let index = waiting.shift(); index !== undefined; index = waiting.shift()) {
       if (killAt.has(index)) current = current.then(daemon => daemon.restart('SIGKILL'));
       const {state, text, attempts} = await see(index);
-      const finished = attempts.filter((attempt: any) => attempt.state !== 'unknown').map((attempt: any) => attempt.state);
+      const finished = attempts
+        .filter((attempt: any) => attempt.state !== 'unknown')
+        .map((attempt: any) => attempt.state);
       t.deepEqual({state, text, finished}, {state: 'completed', text: `done ${index}`, finished: ['succeeded']});
     }
   }

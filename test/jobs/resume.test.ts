@@ -26,7 +26,10 @@ test('the same taskId again returns a finished job and runs nothing', async t =>
 });
 
 test('a logged-out engine uses no round, and the job carries on in the same worktree', async t => {
-  const loggedOut = {...config, engines: {...config.engines, fake: fakeEngine({failOpen: {code: -32000, message: 'Authentication required'}})}};
+  const loggedOut = {
+    ...config,
+    engines: {...config.engines, fake: fakeEngine({failOpen: {code: -32000, message: 'Authentication required'}})},
+  };
   const daemon = inRepository(t, {config: loggedOut});
   const request = {taskId: 'job', prompt: 'go', worktree: true, setup: 'echo x >> count'};
   const parked = await runJob(daemon, request);

@@ -17,7 +17,8 @@ const needs = (file: string) => ({
 test("a failed gate's output goes back to the engine, and the dirty checkout stays as it was", async t => {
   const cwd = scratchRepository();
   writeFileSync(join(cwd, 'README.md'), 'unsaved\n');
-  const files = () => Object.entries(contentsOf(cwd)).filter(([name]) => !name.startsWith('.git/') || name === '.git/index');
+  const files = () =>
+    Object.entries(contentsOf(cwd)).filter(([name]) => !name.startsWith('.git/') || name === '.git/index');
   const before = files();
   const daemon = inRepository(t, {cwd});
   const prompt = script({write: 'first.txt', text: 'one'}, {usage: {inputTokens: 10, outputTokens: 5}}, {say: 'tried'});
@@ -33,7 +34,11 @@ test("a failed gate's output goes back to the engine, and the dirty checkout sta
   t.is(git(cwd, 'diff', '--name-only', 'main', second.branch), 'first.txt\nfix.txt');
   t.regex(await blob(daemon, first.diffRef), /\+one/);
   t.regex(await blob(daemon, first.gates[0].logRef), /\[exit code 1\]\n$/);
-  const {events} = await daemon.call('kernel/read_events', {aggregate_type: 'attempt', aggregate_id: first.attemptId, limit: 99});
+  const {events} = await daemon.call('kernel/read_events', {
+    aggregate_type: 'attempt',
+    aggregate_id: first.attemptId,
+    limit: 99,
+  });
   t.like(events.slice(-2), [
     {payload: {type: 'record_finding', round: 1, action: 'auto_fix', subject_ref: first.gates[0].logRef}},
     {payload: {type: 'record_round', round: 1, findings: {total: 1, auto_fix: 1, ask_user: 0, no_op: 0}}},
@@ -51,7 +56,10 @@ test('each profile has its own worktree, and one that passes completes the task'
     prompt: script({write: 'who', text: '{{WHO}}'}, {say: 'I am {{WHO}}'}),
     profiles: ['fake', 'other'],
     setup: 'echo ready >> ready',
-    gates: [{kind: 'who', command: 'grep good who'}, {kind: 'setup', command: 'test "$(cat ready)" = ready'}],
+    gates: [
+      {kind: 'who', command: 'grep good who'},
+      {kind: 'setup', command: 'test "$(cat ready)" = ready'},
+    ],
   });
 
   t.like(job, {state: 'completed', text: 'I am good'});
@@ -85,7 +93,10 @@ test('a gate that outlasts its time fails, and its log has no secret', async t =
   const daemon = startDaemon(t, {config, env: {DEPLOY_TOKEN: 'hunter2hunter2'}});
   const job = await runJob(daemon, {
     prompt: 'go',
-    gates: [{kind: 'slow', command: 'sleep 60', timeoutMs: 50}, {kind: 'loud', command: 'echo $DEPLOY_TOKEN'}],
+    gates: [
+      {kind: 'slow', command: 'sleep 60', timeoutMs: 50},
+      {kind: 'loud', command: 'echo $DEPLOY_TOKEN'},
+    ],
   });
 
   t.deepEqual(summary(job), {state: 'failed', attempts: ['1 succeeded fail pass']});
@@ -117,7 +128,13 @@ test('a job in a subfolder works in the same subfolder of a worktree that starts
   const base = git(cwd, 'rev-parse', 'HEAD');
   writeFileSync(join(cwd, 'app/a.txt'), 'new');
   git(cwd, 'commit', '-am', 'Change');
-  const job = await runJob(inRepository(t, {cwd}), {prompt: 'cat a.txt', profiles: ['shell'], approvals: 'allow', cwd: 'app', base});
+  const job = await runJob(inRepository(t, {cwd}), {
+    prompt: 'cat a.txt',
+    profiles: ['shell'],
+    approvals: 'allow',
+    cwd: 'app',
+    base,
+  });
 
   t.like(job, {state: 'completed', text: 'old'});
 });
@@ -138,7 +155,8 @@ test('a job that cannot start is refused, and leaves nothing', async t => {
 
 test('jobs are listed newest first, by state, a page at a time', async t => {
   const daemon = startDaemon(t, {config});
-  for (const taskId of ['a', 'b', 'c']) await runJob(daemon, {taskId, prompt: taskId === 'b' ? script({fail: 'no'}) : 'go'});
+  for (const taskId of ['a', 'b', 'c'])
+    await runJob(daemon, {taskId, prompt: taskId === 'b' ? script({fail: 'no'}) : 'go'});
   const ids = async (params: object) => (await daemon.call('work/list', params)).tasks.map((task: any) => task.taskId);
 
   t.deepEqual(await ids({}), ['c', 'b', 'a']);
