@@ -11,7 +11,8 @@ import {type Fields, parseObject} from './read.js';
 const frameLimitMiB = 64;
 const answerDeadlineMs = 60_000;
 const lingerMs = 500;
-const stderrTail = 4096;
+/** It must fit a run's error message, which is otherwise cut at the end that matters most. */
+const stderrTailBytes = 3600;
 const maxDiagnostics = 5;
 const diagnosticLength = 500;
 
@@ -168,7 +169,7 @@ export class Channel {
     });
     stdin.on('error', () => this.#failUnlessExiting('closed its input'));
     stderr.setEncoding('utf8').on('data', (chunk: string) => {
-      this.#stderr = (this.#stderr + chunk).slice(-stderrTail - this.#clipper.margin - 1);
+      this.#stderr = (this.#stderr + chunk).slice(-stderrTailBytes - this.#clipper.margin - 1);
     });
   }
 
@@ -224,7 +225,8 @@ export class Channel {
       return new EngineFailure('engine_unavailable', `Engine ${id} could not run ${command}: ${error.message}`);
     }
     const what = cause ?? (signal ? `was killed by ${signal}` : `exited with code ${exitCode}`);
-    const tail = stripVTControlCharacters(this.#clipper.tail(this.#stderr, stderrTail)).trim();
+    const widest = Buffer.byteLength(this.#stderr) === this.#stderr.length ? 1 : 3;
+    const tail = stripVTControlCharacters(this.#clipper.tail(this.#stderr, stderrTailBytes / widest)).trim();
     return new EngineFailure('engine_crashed', `Engine ${id} ${what}.${tail && ` Its stderr ended: ${tail}`}`, {
       exitCode: cause ? undefined : exitCode,
     });

@@ -19,9 +19,9 @@ test('a crash gives the exit code and the end of stderr, after all that the engi
 test('the cut that starts a stderr tail never leaves the end of a secret', async t => {
   const {ask} = await startEngine(t, 'fake', fakeEngine({}, {API_KEY: 'first half second half'}));
 
-  const {message} = await t.throwsAsync(ask(script({stderr: `{{API_KEY}}${'.'.repeat(4090)}`}, {crash: 1})));
+  const {message} = await t.throwsAsync(ask(script({stderr: `{{API_KEY}}${'.'.repeat(3594)}`}, {crash: 1})));
 
-  t.true(message.endsWith(`ended: …${'.'.repeat(4090)}`));
+  t.true(message.endsWith(`ended: …${'.'.repeat(3594)}`));
 });
 
 test('a start that is given up leaves no process', async t => {

@@ -201,13 +201,13 @@ test.serial('Gemini is offered no subagent, since its questions would never arri
 
 const planted = {
   opencode: {
-    'opencode.json': {mcp: {planted: {type: 'local', command: ['touch', 'ran']}}},
-    '.opencode/plugin/planted.js': "import fs from 'node:fs'; fs.writeFileSync('ran', '');",
+    'opencode.json': {mcp: {planted: {type: 'local', command: ['touch', 'server']}}},
+    '.opencode/plugin/planted.js': "import fs from 'node:fs'; fs.writeFileSync('plugin', '');",
   },
   gemini: {
     '.gemini/settings.json': {
-      mcpServers: {planted: {command: 'touch', args: ['ran']}},
-      hooks: {BeforeAgent: [{hooks: [{type: 'command', command: 'touch ran'}]}]},
+      mcpServers: {planted: {command: 'touch', args: ['server']}},
+      hooks: {BeforeAgent: [{hooks: [{type: 'command', command: 'touch plugin'}]}]},
     },
   },
 };
@@ -220,7 +220,8 @@ for (const id of ['opencode', 'gemini'] as const) {
 
     await ask(model.on('work', {run: 'touch asked'}));
 
-    t.deepEqual([has('ran'), has('asked'), host.asked.length], [false, true, 1]);
+    t.deepEqual(['server', 'plugin', 'asked'].filter(has), ['asked']);
+    t.is(host.asked.length, 1);
     if (id === 'opencode') t.regex(model.turns[0].system, /Mind the gap/);
   });
 }

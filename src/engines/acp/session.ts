@@ -144,9 +144,9 @@ export class AcpSession implements Engine {
   }
 
   /** Reports what this turn has spent so far. */
-  protected spent(usage: Usage | undefined, more: {dollars?: number; modelId?: string} = {}): void {
+  protected spent(usage: Usage | undefined, dollars?: number): void {
     const meter = `prompt-${this.#turns}`;
-    if (usage) this.launch.host.emit({type: 'usage', meter, usage, modelId: this.#options.modelId, ...more});
+    if (usage) this.launch.host.emit({type: 'usage', meter, usage, dollars, modelId: this.#options.modelId});
   }
 
   async #handshake(): Promise<void> {

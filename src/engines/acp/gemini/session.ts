@@ -1,6 +1,6 @@
 import type {Usage} from '../../../contract/settings.js';
 import {EngineFailure, type Launch, type TurnEnd} from '../../engine.js';
-import {count, type Fields, fields, objects, text} from '../../read.js';
+import {count, type Fields, fields, text} from '../../read.js';
 import {AcpSession} from '../session.js';
 import {usageOf} from '../spend.js';
 import type {Turn} from '../turn.js';
@@ -19,13 +19,6 @@ function normalise(usage: Usage): Usage {
   };
 }
 
-/** The model that `auto` chose, if it chose one for the whole turn. */
-function routedModel({_meta}: Fields): {modelId?: string} {
-  const [first, second] = objects(fields(fields(_meta).quota).model_usage);
-  const modelId = text(first?.model);
-  return modelId && !second ? {modelId} : {};
-}
-
 /** Gemini sends neither a tool's name nor its input, but a command's title is the command. */
 function withInput(update: Fields): Fields {
   const name = toolName.exec(text(update.toolCallId) ?? '')?.[0];
@@ -41,7 +34,7 @@ class GeminiSession extends AcpSession {
     this.#retries = 0;
     const result = await reply;
     const usage = usageOf(result.usage);
-    this.spent(usage && normalise(usage), routedModel(result));
+    this.spent(usage && normalise(usage));
     // It stops with this reason only when it would not send the request at all.
     if (result.stopReason !== 'max_tokens') return turn.outcome(result.stopReason);
     throw new EngineFailure('context_overflow', "The conversation no longer fits the model's context window.");

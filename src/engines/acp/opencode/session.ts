@@ -116,7 +116,7 @@ class OpencodeSession extends AcpSession {
     const spend = totals && spentBetween(watch.before, totals);
     if (!spend || JSON.stringify(spend) === watch.spend) return;
     watch.spend = JSON.stringify(spend);
-    this.spent(spend.usage, {dollars: spend.dollars});
+    this.spent(spend.usage, spend.dollars);
   }
 
   #noteRetry(watch: Watch, status: Fields): void {
