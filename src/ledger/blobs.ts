@@ -98,7 +98,7 @@ export class BlobService implements Blobs {
   }
 
   read(address: string, offset: number, length: number): Promise<Buffer> {
-    return this.#read(async table => {
+    return this.table.read(async table => {
       const {id, size} = await stored(table, address);
       const end = Math.min(size, offset + Math.min(length, partBytes));
       return offset < end ? readRange(table, id, offset, end) : Buffer.alloc(0);
@@ -106,7 +106,7 @@ export class BlobService implements Blobs {
   }
 
   stat(address: string): Promise<BlobDescriptor> {
-    return this.#read(async table => describe(await stored(table, address)));
+    return this.table.read(async table => describe(await stored(table, address)));
   }
 
   pin(address: string, evidenceId = operator): Promise<BlobDescriptor> {
@@ -141,10 +141,6 @@ export class BlobService implements Blobs {
   /** Resolves once the calls given so far have ended. */
   idle(): Promise<void> {
     return this.#turns(() => {});
-  }
-
-  #read<T>(work: (table: BlobStatements) => Promise<T>): Promise<T> {
-    return this.#turns(() => this.table.read(work));
   }
 
   #write<T>(work: (table: BlobStatements) => Promise<T>): Promise<T> {

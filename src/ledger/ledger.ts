@@ -81,7 +81,7 @@ export interface BlobDescriptor {
   tombstoned: boolean;
 }
 
-/** Calls take effect in the order given, and reject with a Refusal. Addresses must be well formed. */
+/** Writes take effect in the order given. Every call rejects with a Refusal. Addresses must be well formed. */
 export interface Blobs {
   /** Returns the upload's id. */
   begin(mediaType: string, byteSize: bigint): Promise<string>;

@@ -97,7 +97,7 @@ export class BlobStatements {
 
   async dropUpload({id, blob}: Pick<Upload, 'id' | 'blob'>): Promise<void> {
     await this.sql.all('DELETE FROM uploads WHERE id = ?', [id]);
-    await this.sql.all('DELETE FROM parts WHERE blob = ?', [blob]);
+    await this.#blank(blob);
     await this.sql.all('DELETE FROM blobs WHERE id = ?', [blob]);
   }
 
@@ -117,8 +117,16 @@ export class BlobStatements {
   }
 
   async shred(blob: number): Promise<void> {
-    await this.sql.all('DELETE FROM parts WHERE blob = ?', [blob]);
+    await this.#blank(blob);
     await this.sql.all("UPDATE blobs SET state = 'shredded' WHERE id = ?", [blob]);
+  }
+
+  /**
+   * Leaves the empty rows to gc. A DELETE makes SQLite move the neighbouring rows between pages, and now and then that
+   * leaves a copy of one in a page's unused space, where shredding it later would not reach.
+   */
+  async #blank(blob: number): Promise<void> {
+    await this.sql.all("UPDATE parts SET blob = NULL, hash = x'', bytes = x'' WHERE blob = ?", [blob]);
   }
 }
 

@@ -1,5 +1,4 @@
 import {setTimeout as sleep} from 'node:timers/promises';
-import pLimit from 'p-limit';
 import {Refusal} from '../contract/errors.js';
 import {isBusy, type Parameter, type Sql} from './sqlite.js';
 
@@ -33,7 +32,8 @@ export async function inTransaction<T>(sql: Sql, mode: 'IMMEDIATE' | 'DEFERRED',
 
 /** Shares a connection among its users, a turn each. It may be opened on first use. Nobody keeps a turn while waiting. */
 export class Connection {
-  readonly #turns = pLimit(1);
+  readonly #waiting: (() => void)[] = [];
+  #inUse = false;
   #sql: Sql | undefined;
   #closed = false;
 
@@ -43,7 +43,7 @@ export class Connection {
 
   /** One try: a busy database rejects. */
   turn<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.#turns(async () => {
+    return this.#exclusively(async () => {
       if (this.#closed) throw new Refusal('storage', 'The store has been closed.');
       this.#sql ??= typeof this.source === 'function' ? await this.source() : this.source;
       return work(this.#sql);
@@ -70,10 +70,23 @@ export class Connection {
 
   /** Waits for the turns already asked for. */
   close(): Promise<void> {
-    return this.#turns(async () => {
+    return this.#exclusively(async () => {
       this.#closed = true;
       await this.#sql?.close();
       this.#sql = undefined;
     });
+  }
+
+  /** Starts at once if it can. Even a few ticks later, a commit would start behind the last one's replies. */
+  async #exclusively<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#inUse) await new Promise<void>(start => this.#waiting.push(start));
+    this.#inUse = true;
+    try {
+      return await work();
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next();
+      else this.#inUse = false;
+    }
   }
 }

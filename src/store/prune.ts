@@ -93,6 +93,7 @@ export class Pruner {
 
   /** Gives free pages back to the file system. VACUUM would need the lock throughout, and the store's size in space. */
   async shrink(): Promise<void> {
+    await this.#step(sql => sql.all('DELETE FROM parts WHERE blob IS NULL'));
     const [free] = await this.writer.all<{freelist_count: number}>('PRAGMA freelist_count');
     for (let left = free?.freelist_count ?? 0; left > 0; left -= stepPages) {
       await this.#step(sql => sql.exec(`PRAGMA incremental_vacuum(${stepPages})`));

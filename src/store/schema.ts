@@ -54,7 +54,7 @@ const migrations = [
     used_at TEXT NOT NULL
   ) STRICT;
   CREATE TABLE parts (
-    blob INTEGER NOT NULL,
+    blob INTEGER,
     start INTEGER NOT NULL,
     hash BLOB NOT NULL,
     bytes BLOB NOT NULL,

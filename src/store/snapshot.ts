@@ -124,7 +124,7 @@ export class Snapshot {
   async *#parts(): AsyncGenerator<ScannedPart, undefined> {
     const chunks = scan<ScannedPart>(this.connection, {
       table: 'parts',
-      where: last => [last ? ['(blob, start) > (?, ?)', last.blob, last.start] : ['true']],
+      where: last => [last ? ['(blob, start) > (?, ?)', last.blob, last.start] : ['blob IS NOT NULL']],
       order: 'blob, start',
       size: 'length(bytes)',
       columns: 'blob, start, lower(hex(hash)) AS hash, bytes',
