@@ -15,7 +15,7 @@ export type CommandApplied = Infer<typeof CommandApplied>;
 
 const EnvelopeFields = lazy(() => RawEnvelope().omit('payload').partial());
 
-interface ShortForm<Fields> {
+export interface ShortForm<Fields> {
   kind: 'command';
   summary: string;
   params: () => Type<Fields & {envelope?: Infer<typeof EnvelopeFields>}>;
