@@ -5,6 +5,9 @@ import type {Spend} from './rows.js';
 
 const counts = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens', 'reasoningTokens'] as const;
 
+/** Four of these still add up to a safe integer. */
+const maxCount = 2 ** 50;
+
 export const nothingSpent: Spend = {toolCalls: 0, wallMs: 0};
 
 /** Unknown stays unknown: it is never taken for zero. */
@@ -23,9 +26,16 @@ function combine(a: Usage, b: Usage, operate: (a?: number, b?: number) => number
 export const addUsage = (a: Usage | undefined, b: Usage | undefined): Usage | undefined =>
   a && b ? combine(a, b, plus) : (a ?? b);
 
-/** What a running total has grown by. */
+/** How a running total has changed. A count falls when an engine corrects an estimate. */
 export const usageSince = (earlier: Usage | undefined, now: Usage): Usage =>
-  earlier ? combine(now, earlier, (a, b = 0) => (a === undefined ? a : Math.max(0, a - b))) : now;
+  earlier ? combine(now, earlier, (a, b = 0) => (a === undefined ? a : a - b)) : now;
+
+/** Within the contract's bounds, whatever an engine has reported. */
+export function bounded(usage: Usage): Usage {
+  const sound = combine(usage, usage, count => count && Math.min(Math.max(0, count), maxCount));
+  if (sound.reasoningTokens) sound.reasoningTokens = Math.min(sound.reasoningTokens, sound.outputTokens);
+  return sound;
+}
 
 export const addSpend = (a: Spend, b: Spend): Spend => ({
   usage: addUsage(a.usage, b.usage),

@@ -1,7 +1,7 @@
 import type {Budget} from '../../contract/config.js';
 import type {Price, Usage} from '../../contract/settings.js';
 import type {Spend} from '../../session/rows.js';
-import {addSpend, addUsage, nothingSpent, overBudget, priceOf, totalTokens} from '../../session/spend.js';
+import {addSpend, addUsage, bounded, nothingSpent, overBudget, priceOf} from '../../session/spend.js';
 import type {Report} from '../engines/seat.js';
 import type {Terms} from '../terms.js';
 
@@ -33,8 +33,8 @@ export class Meter {
     const isPriced = this.#usage !== undefined && !this.#hasUnpriced && this.terms.spec.prices !== undefined;
     const running = this.#runningSince === undefined ? 0 : performance.now() - this.#runningSince;
     return {
-      usage: this.#usage,
-      dollars: isPriced ? this.#priced : this.#reported || undefined,
+      usage: this.#usage && bounded(this.#usage),
+      dollars: isPriced ? Math.max(0, this.#priced) : this.#reported || undefined,
       toolCalls: this.#toolCalls,
       wallMs: Math.round(this.#wallMs + running),
     };
@@ -43,7 +43,7 @@ export class Meter {
   count({usage, dollars = 0, modelId}: Report): void {
     this.#usage = addUsage(this.#usage, usage);
     this.#reported += dollars;
-    if (usage && totalTokens(usage) > 0) {
+    if (usage && Object.values(usage).some(Boolean)) {
       const price = this.#priceOf(modelId);
       if (price) this.#priced += priceOf(usage, price);
       else this.#hasUnpriced = true;
