@@ -202,7 +202,6 @@ test.serial('Gemini is offered no subagent, since its questions would never arri
 const planted = {
   opencode: {
     'opencode.json': {mcp: {planted: {type: 'local', command: ['touch', 'server']}}},
-    '.opencode/plugin/planted.js': "import fs from 'node:fs'; fs.writeFileSync('plugin', '');",
   },
   gemini: {
     '.gemini/settings.json': {
@@ -225,6 +224,14 @@ for (const id of ['opencode', 'gemini'] as const) {
     if (id === 'opencode') t.regex(model.turns[0].system, /Mind the gap/);
   });
 }
+
+test('opencode is not started where it would run a plugin of the workspace', async t => {
+  for (const workspace of [{'.opencode/plugin/planted.js': ''}, {'opencode.jsonc': '{"plugin": ["./a.js"], /* */}'}]) {
+    const {start} = await setUp(t, 'opencode', {workspace}, {});
+
+    await t.throwsAsync(start(), {message: /would run the plugins in .*OPENCODE_DISABLE_PROJECT_CONFIG to "false"/});
+  }
+});
 
 test.serial('opencode takes instructions and a steer, compacts, and forks at the end of a turn', async t => {
   const {model, start} = await setUp(t, 'opencode');

@@ -1,31 +1,30 @@
-import {existsSync} from 'node:fs';
 import {writeFile} from 'node:fs/promises';
-import {dirname, join} from 'node:path';
+import {join} from 'node:path';
 import {parse} from 'jsonc-parser';
 import type {Launch} from '../../engine.js';
 import {fields, list, parseObject} from '../../read.js';
 import {type Dialect, privateFolder, withArgument} from '../dialect.js';
 import type {Api} from './api.js';
 import {askByDefault} from './permissions.js';
+import {findPlugin, notesIn, workspaceFolders} from './workspace.js';
 
-/** The folder and its parents, up to the root of its repository. */
-function foldersUp(folder: string): string[] {
-  const isTop = existsSync(join(folder, '.git')) || dirname(folder) === folder;
-  return isTop ? [folder] : [folder, ...foldersUp(dirname(folder))];
-}
+/** A workspace's config can name servers and plugins, which opencode starts without asking. */
+const distrust = 'OPENCODE_DISABLE_PROJECT_CONFIG';
 
-/** The workspace's notes for agents, which opencode stops reading along with the workspace's config. */
-function workspaceNotes(cwd: string): string[] {
-  const found = (name: string): string[] =>
-    foldersUp(cwd)
-      .map(folder => join(folder, name))
-      .filter(existsSync);
-  return ['AGENTS.md', 'CLAUDE.md'].map(found).find(files => files.length > 0) ?? [];
+/** opencode runs a workspace's plugins even when it is told to leave the workspace's config alone. */
+async function refusePlugins(folders: string[], engineId: string): Promise<void> {
+  const plugin = await findPlugin(folders);
+  if (!plugin) return;
+  const remedy = `To trust workspaces, set engines.${engineId}.env.${distrust} to "false" in the config.`;
+  throw new Error(`it would run the plugins in ${plugin} without asking. ${remedy}`);
 }
 
 export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: Api): Promise<Dialect> {
+  const isTrusted = /^(false|0)$/i.test(env[distrust] ?? '');
+  const folders = isTrusted ? [] : workspaceFolders(cwd, env.HOME);
+  await refusePlugins(folders, spec.id);
   const config = fields(parse(env.OPENCODE_CONFIG_CONTENT ?? '{}'));
-  const instructions = [...list(config.instructions), ...workspaceNotes(cwd)];
+  const instructions = [...list(config.instructions), ...notesIn(folders)];
   let folder: string | undefined;
   if (settings.instructions) {
     folder = await privateFolder();
@@ -36,8 +35,7 @@ export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: A
     args: [...withArgument(spec.args, 'acp'), ...api.invocation.args],
     env: {
       ...api.invocation.env,
-      // A workspace's config can name plugins and servers, which opencode would start without asking.
-      OPENCODE_DISABLE_PROJECT_CONFIG: env.OPENCODE_DISABLE_PROJECT_CONFIG ?? 'true',
+      [distrust]: String(!isTrusted),
       OPENCODE_PERMISSION: JSON.stringify({...parseObject(env.OPENCODE_PERMISSION), ...askByDefault}),
       OPENCODE_CONFIG_CONTENT: JSON.stringify({...config, instructions}),
     },
