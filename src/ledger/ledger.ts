@@ -100,7 +100,7 @@ export interface Blobs {
 export interface Ledger {
   /** This daemon's id. It holds the lock of this name from before its first `claim` resolves until `close`. */
   readonly daemon: string;
-  /** The store's folder. */
+  /** The real path of the store's folder. */
   readonly folder: string;
   /** The newest sequence that has been published to watchers and feeds. */
   readonly head: number;

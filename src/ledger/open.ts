@@ -1,4 +1,5 @@
 import {randomUUID} from 'node:crypto';
+import {realpathSync} from 'node:fs';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import type {LoggedEvent, Row} from '../contract/log.js';
@@ -43,7 +44,7 @@ class StoredLedger implements Ledger {
     {folder, now = () => new Date(), daemon = randomUUID()}: LedgerOptions,
   ) {
     this.daemon = daemon;
-    this.folder = folder;
+    this.folder = realpathSync(folder);
     this.blobs = new BlobService(store.blobs, now, () => this.run(() => {}));
     this.#publisher = new Publisher(store.reads, store.openedAt.sequence);
     this.#presence = new Presence(join(folder, 'daemons'), daemon);

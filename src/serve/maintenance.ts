@@ -2,6 +2,8 @@
 import {pipeline} from 'node:stream/promises';
 import {type Command, InvalidArgumentError, Option} from 'commander';
 import {Refusal} from '../contract/errors.js';
+import type {Collected} from '../ledger/maintenance/gc.js';
+import type {CollectedWorktrees} from '../supervisor/jobs/collect.js';
 import {FrameSplitter, toFrame} from '../wire/frames.js';
 import {log} from './log.js';
 import {type Places, storeFolder} from './places.js';
@@ -84,16 +86,38 @@ async function importCommand(folder: string, options: Options, command: Command)
   print(options, imported, `Imported ${counted(events, 'event')} and ${counted(blobs, 'blob')}. Head: ${head_hash}`);
 }
 
-async function gcCommand(folder: string, options: Options & {olderThan: number; dryRun?: boolean}): Promise<void> {
+async function collectWorktreesOf(folder: string, ignored: boolean, dryRun: boolean): Promise<CollectedWorktrees> {
+  const {openLedger} = await import('../ledger/open.js');
+  const {collectWorktrees} = await import('../supervisor/jobs/collect.js');
+  const ledger = await openLedger({folder});
+  return collectWorktrees(ledger, {env: process.env, ignored, dryRun}).finally(() => ledger.close());
+}
+
+function gcReport(
+  {blobs, uploads, before, after}: Collected,
+  {removed, kept}: CollectedWorktrees,
+  dryRun: boolean,
+): string {
+  const what = `${counted(blobs.count, 'blob')} and ${counted(uploads.count, 'lapsed upload')}`;
+  const dropped = `${dryRun ? 'Would drop' : 'Dropped'} ${what} (${mebibytes(blobs.bytes + uploads.bytes)}).`;
+  return [
+    dryRun ? dropped : `${dropped} The store went from ${mebibytes(before)} to ${mebibytes(after)}.`,
+    ...removed.map(path => `${dryRun ? 'Would remove' : 'Removed'} ${path}`),
+    ...kept.map(({path, reason}) => `Kept ${path}: ${reason}`),
+  ].join('\n');
+}
+
+async function gcCommand(
+  folder: string,
+  options: Options & {olderThan: number; dryRun?: boolean; ignored?: boolean},
+): Promise<void> {
   const {collectContent} = await import('../ledger/maintenance/gc.js');
-  const {olderThan: olderThanMs, dryRun = false} = options;
-  const collected = await collectContent(folder, {olderThanMs, dryRun});
-  const {blobs, uploads, before, after} = collected;
-  const what = `${counted(blobs.count, 'blob')} and ${counted(uploads.count, 'lapsed upload')} (${mebibytes(blobs.bytes + uploads.bytes)})`;
-  const text = dryRun
-    ? `Would drop ${what}.`
-    : `Dropped ${what}. The store went from ${mebibytes(before)} to ${mebibytes(after)}.`;
-  print(options, {dryRun, ...collected}, text);
+  const {olderThan: olderThanMs, dryRun = false, ignored = false} = options;
+  const content = await collectContent(folder, {olderThanMs, dryRun});
+  const worktrees = await collectWorktreesOf(folder, ignored, dryRun);
+  print(options, {dryRun, ...content, worktrees}, gcReport(content, worktrees, dryRun));
+  for (const {path, error} of worktrees.failed) log(`${path} could not be removed: ${error}`);
+  if (worktrees.failed.length > 0) process.exitCode = exitCodes.failed;
 }
 
 function onStore<Given>(run: (folder: string, options: Given, command: Command) => Promise<void>) {
@@ -134,12 +158,13 @@ export function addMaintenance(program: Command): void {
     .action(onStore(importCommand));
   program
     .command('gc')
-    .description('drop old content, keep the facts, and shrink the store')
+    .description('drop old content and finished worktrees; facts and unsaved work stay')
     .addOption(
-      new Option('--older-than <age>', 'keep what was used within this time')
+      new Option('--older-than <age>', 'keep content used within this time')
         .argParser(parseAge)
         .default(parseAge('30d'), '30d'),
     )
+    .option('--ignored', 'remove a finished worktree even if it holds ignored files')
     .option('--dry-run', 'say what would go, and change nothing')
     .addOption(json())
     .action(onStore(gcCommand));

@@ -1,4 +1,4 @@
-import {existsSync, mkdirSync} from 'node:fs';
+import {chmodSync, existsSync, mkdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {messageOf, Refusal} from '../contract/errors.js';
 import {BlobStatements} from './blobs.js';
@@ -20,6 +20,7 @@ const writerSettings = `
   PRAGMA secure_delete = ON;
   PRAGMA temp_store = MEMORY;
   PRAGMA cache_size = -16384;
+  PRAGMA wal_autocheckpoint = 4096;
   PRAGMA journal_size_limit = 33554432;`;
 
 /** Reads the header, the schema and the end of each table: what can be checked without a scan. */
@@ -51,9 +52,10 @@ export function existingFile(folder: string): string {
   throw new Refusal('not_found', `There is no store at ${file}. Name its folder with --store.`);
 }
 
+/** A store inside a repository would otherwise show up in its status, and in every run's diff. */
 export function makeFolder(folder: string): void {
   try {
-    mkdirSync(folder, {recursive: true, mode: 0o700});
+    if (mkdirSync(folder, {recursive: true, mode: 0o700})) writeFileSync(join(folder, '.gitignore'), '*\n');
   } catch (error) {
     throw new Refusal('storage', `${databaseFile(folder)} cannot be made: ${messageOf(error)}`);
   }
@@ -69,18 +71,20 @@ export async function openWriter(folder: string): Promise<{writer: Connection; t
   const sql = await openWith(file, 'create', async sql => {
     const found = await inspect(sql);
     tip = found.tip;
+    // The folder may be one that others can read. The WAL takes its mode from this file.
+    if (found.version === 0) chmodSync(file, 0o600);
     if (found.version < schemaVersion) await migrate(sql);
     await sql.exec(writerSettings + commitTriggers);
   });
   return {writer: new Connection(sql), tip};
 }
 
-export const writerOn = (sql: Sql): Writer => ({
+const writerOn = (sql: Sql): Writer => ({
   check: beliefs => check(sql, beliefs),
   commit: change => commit(sql, change),
 });
 
-export const logOn = (writer: Connection): Log => ({
+const logOn = (writer: Connection): Log => ({
   check: beliefs => writer.use(sql => check(sql, beliefs)),
   commit: change => writer.turn(sql => commit(sql, change)),
   locked: work => writer.write(sql => work(writerOn(sql))),

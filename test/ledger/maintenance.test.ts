@@ -47,7 +47,7 @@ test('export, import and verify round-trip a store with sessions and blobs', asy
 
   const summary = {events: 707, blobs: 4, head_hash: headHash};
   t.deepEqual(JSON.parse(imported.stdout), summary);
-  t.deepEqual(readdirSync(target), ['ledger.db']);
+  t.deepEqual(readdirSync(target), ['.gitignore', 'ledger.db']);
   t.deepEqual(await verdict(t, target), {exitCode: 0, ok: true, ...summary});
   t.true((await run(t, target, ['export'])).stdout === exported);
   t.false(exported.includes('\u2028'));

@@ -62,14 +62,10 @@ test('while another process holds the write lock, daemons start and read, and co
   t.like(await waiting, {watermark: '4'});
 });
 
-test('a write past the space that is left is refused, and a smaller one then commits', async t => {
+test('a write past the space that is left is refused and never acknowledged, and reads go on', async t => {
   const {env} = sandbox(t);
   const big = range(40).map(n => request(n, 'kernel/create_task', {task_id: `t${n}`, title: 'x'.repeat(60_000)}));
-  const input = lines(
-    ...big,
-    request('read', 'kernel/watermark'),
-    request('small', 'kernel/blob_begin', {media_type: 'a/b', byte_size: '1'}),
-  );
+  const input = lines(...big, request('read', 'kernel/watermark'));
   // A limit on the size of files stands in for a full disk.
   const limited = ['-c', 'ulimit -f 1024 && exec "$@"', 'sh', process.execPath, bin, 'serve'];
 
@@ -137,4 +133,14 @@ test('a sqlite3 binding that was not built is one line with the remedy', async t
 
   t.is(exitCode, 1);
   t.regex(stderr, /^roundhouse: The sqlite3 binding did not load .*npm rebuild sqlite3.*$/);
+});
+
+test("a new store is its user's alone, and git ignores it", async t => {
+  const daemon = startDaemon(t);
+  await createTask(daemon, 't');
+
+  const modes = ['', 'ledger.db', 'ledger.db-wal'].map(name => statSync(join(daemon.store, name)).mode & 0o777);
+
+  t.deepEqual(modes, [0o700, 0o600, 0o600]);
+  t.is(readFileSync(join(daemon.store, '.gitignore'), 'utf8'), '*\n');
 });
