@@ -50,7 +50,10 @@ export class Client {
   constructor(link: Link) {
     this.#link = link;
     this.#channel = new Channel(link.input, link.output, {trusted: true});
-    this.#channel.rpc.onNotification((method, params) => void this.#emitter.emit(`:${method}`, params));
+    // Called directly, a listener that throws would be silenced by the connection.
+    this.#channel.rpc.onNotification((method, params) =>
+      queueMicrotask(() => this.#emitter.emit(`:${method}`, params)),
+    );
     this.closed = this.#channel.ended().then(async () => {
       const reason = (await link.gone) ?? 'The connection to the daemon was closed.';
       this.#lost = new RoundhouseError('disconnected', reason, 'after_backoff');
@@ -73,7 +76,7 @@ export class Client {
         ? this.#cancellable(method, params, signal)
         : this.#channel.rpc.sendRequest(method, params ?? {}));
     } catch (error) {
-      throw this.#lost ?? fromReply(error);
+      throw fromReply(error) ?? this.#lost ?? error;
     }
   }
 

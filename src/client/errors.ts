@@ -15,8 +15,9 @@ export class RoundhouseError extends Error {
   }
 }
 
-export function fromReply(error: unknown): unknown {
-  if (!(error instanceof ResponseError)) return error;
-  const data: Partial<ErrorData> = error.data ?? {};
-  return new RoundhouseError(data.code ?? 'internal', error.message, data.retry, data.detail);
+/** Undefined for an error that no daemon sent. */
+export function fromReply(error: unknown): RoundhouseError | undefined {
+  if (!(error instanceof ResponseError && error.data)) return undefined;
+  const {code, retry, detail}: ErrorData = error.data;
+  return new RoundhouseError(code, error.message, retry, detail);
 }

@@ -182,3 +182,14 @@ test("under Electron the editor's binary is told to run as Node", async t => {
 
   t.is(stdout, 'roundhouse');
 });
+
+test("an error in a listener is the program's own uncaught error, not lost", async t => {
+  const {cwd, env} = sandbox(t, {config});
+  const program = `const client = require('roundhouse').start({cwd: ${JSON.stringify(cwd)}});
+    client.on('agent/record', () => { throw new Error('a bug of mine'); });
+    client.call('agent/create_session').finally(() => client.close());`;
+
+  await t.throwsAsync(execa('node', ['-e', program], {env, extendEnv: false}), {
+    message: /Error: a bug of mine\n\s+at /,
+  });
+});
