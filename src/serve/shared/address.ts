@@ -1,6 +1,7 @@
 import {createHash} from 'node:crypto';
 import {lstatSync, mkdirSync, realpathSync, statSync} from 'node:fs';
 import {join} from 'node:path';
+import {makeFolder} from '../../store/open.js';
 
 /** Whoever owned the folder could pose as the daemon, and be handed the client's environment. */
 export function ensurePrivate(folder: string): void {
@@ -17,7 +18,7 @@ export function ensurePrivate(folder: string): void {
 export function socketPath(store: string): string {
   const folder = `/tmp/roundhouse-${process.getuid?.()}`;
   ensurePrivate(folder);
-  mkdirSync(store, {recursive: true, mode: 0o700});
+  makeFolder(store);
   const identity = `${realpathSync.native(store)}\0${statSync(store, {bigint: true}).ino}`;
   return join(folder, `${createHash('sha256').update(identity).digest('hex').slice(0, 32)}.sock`);
 }
