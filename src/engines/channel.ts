@@ -41,6 +41,7 @@ export class Channel {
   #held: Fields[] | undefined;
   /** The process has exited, and the little that is left of its output is read without waiting. */
   #draining = false;
+  #sampled = false;
   #lastId = 0;
   #stderr = '';
   #diagnostics = 0;
@@ -126,9 +127,14 @@ export class Channel {
     this.launch.host.diagnose(stripVTControlCharacters(this.#clipper.head(text, diagnosticLength)));
   }
 
-  /** Notes the engine's descendants now. Call it at each tool call. */
+  /** Notes the engine's descendants now. Call it at each tool call: those that arrive together share one look. */
   sample(): void {
+    if (this.#sampled) return;
+    this.#sampled = true;
     this.#tree.sample();
+    queueMicrotask(() => {
+      this.#sampled = false;
+    });
   }
 
   /** Ends the process. `cause` completes the sentence "Engine x …". */

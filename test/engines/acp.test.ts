@@ -130,6 +130,12 @@ test('settings are applied at the start, changed between turns and withdrawn aga
   t.false(await engine.configure({instructions: 'Be long.'}));
 });
 
+test('an engine that offers efforts but no choice of model lists them under a default model', async t => {
+  const {engine} = await start(t, {efforts: ['low', 'high']});
+
+  t.like(await engine.models(), [{model: {providerId: 'fake', modelId: 'default'}, efforts: ['low', 'high']}]);
+});
+
 test('an MCP server is passed on in full, or refused if the engine cannot reach it', async t => {
   const {ask} = await start(t, {}, {settings: {mcpServers: [{name: 'a', command: 'serve'}]}});
   const remote = {settings: {mcpServers: [{name: 'b', url: 'http://127.0.0.1/mcp'}]}};

@@ -159,6 +159,23 @@ test.serial("opencode's port answers nobody without the password", async t => {
   t.is((await fetch(`http://127.0.0.1:${port}/session`)).status, 401);
 });
 
+test.serial('opencode answers a steer that came while an approval was open, even if that is denied', async t => {
+  const {model, start} = await setUp(t, 'opencode');
+  const {engine, ask, host} = await start();
+  host.answer = async () => !(await engine.steer!(parts(model.on('veer', {say: 'heard'}))));
+
+  t.regex(await ask(model.on('work', {run: 'touch ran'})), /heard$/);
+});
+
+test.serial("opencode lists each model's own efforts", async t => {
+  const home = {'.config/opencode/config.json': {provider: {mock: {models: {plain: {reasoning: false}}}}}};
+  const {engine} = await (await setUp(t, 'opencode', {home})).start();
+
+  const reasons = (await engine.models()).map(({model, efforts}) => [model.modelId, efforts.includes('low')]);
+
+  t.deepEqual(Object.fromEntries(reasons), {'mock-a': true, 'mock-b': true, plain: false});
+});
+
 test.serial('opencode still denies what its settings deny', async t => {
   const workspace = {'opencode.json': {permission: {bash: {'*': 'allow', 'touch *': 'deny'}}}};
   const {model, start, has} = await setUp(t, 'opencode', {workspace});

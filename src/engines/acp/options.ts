@@ -61,6 +61,8 @@ export class Options {
       this.#model = selectorOf(configOptions, 'model') ?? this.#model;
       this.#effort = selectorOf(configOptions, 'thought_level');
     }
+    // Efforts are listed by model, so an engine that offers only efforts needs a model to hold them.
+    if (this.#effort) this.#model ??= {current: 'default', choices: new Map([['default', 'Default']])};
     this.#defaults.model ??= this.#model?.current;
     this.#defaults.effort ??= this.#effort?.current;
   }
@@ -98,7 +100,7 @@ export class Options {
     const levels = valuesOf(this.#effort);
     if (!effort) return levels.find(level => level === this.#defaults.effort);
     // Among an engine's models, one that does not reason is no cause to fail; an engine with no options at all is.
-    if (this.#effort || this.#model || effort === 'off') return nearestEffort(levels, effort);
+    if (this.#model || effort === 'off') return nearestEffort(levels, effort);
     throw new EngineFailure('other', 'The engine offers no choice of reasoning effort. Remove reasoningEffort.');
   }
 

@@ -1,6 +1,8 @@
 import {setTimeout as sleep} from 'node:timers/promises';
+import type {ModelInfo} from '../../../contract/settings.js';
 import type {EngineFailure, Launch, NativeRef, TurnEnd} from '../../engine.js';
 import {sortFailure} from '../../failures.js';
+import {toEfforts, toModelRef} from '../../models.js';
 import {RpcFailure} from '../../peer.js';
 import {amount, count, type Fields, fields, objects, text} from '../../read.js';
 import type {Dialect} from '../dialect.js';
@@ -42,6 +44,22 @@ class OpencodeSession extends AcpSession {
     private readonly api: Api,
   ) {
     super(launch, dialect);
+  }
+
+  /** ACP gives the efforts of the current model only. */
+  override async models(): Promise<ModelInfo[]> {
+    const levels = new Map<string, string[]>();
+    const {providers} = fields(this.#totals && (await this.#read('/config/providers')));
+    for (const provider of objects(providers)) {
+      for (const [id, model] of Object.entries(fields(provider.models))) {
+        const reference = toModelRef(`${text(provider.id)}/${id}`, '');
+        levels.set(JSON.stringify(reference), Object.keys(fields(fields(model).variants)));
+      }
+    }
+    return (await super.models()).map(info => ({
+      ...info,
+      efforts: toEfforts(levels.get(JSON.stringify(info.model)) ?? info.efforts),
+    }));
   }
 
   protected override async enter(offer: Offer, launch: Launch): Promise<Opened> {

@@ -25,6 +25,8 @@ export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: A
   await refusePlugins(folders, spec.id);
   const config = fields(parse(env.OPENCODE_CONFIG_CONTENT ?? '{}'));
   const instructions = [...list(config.instructions), ...notesIn(folders)];
+  // A denial would end the turn, and leave unanswered a steer that came while the approval was open.
+  const experimental = {...fields(config.experimental), continue_loop_on_deny: true};
   let folder: string | undefined;
   if (settings.instructions) {
     folder = await privateFolder();
@@ -37,7 +39,7 @@ export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: A
       ...api.invocation.env,
       [distrust]: String(!isTrusted),
       OPENCODE_PERMISSION: JSON.stringify({...parseObject(env.OPENCODE_PERMISSION), ...askByDefault}),
-      OPENCODE_CONFIG_CONTENT: JSON.stringify({...config, instructions}),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({...config, instructions, experimental}),
     },
     abilities: {instructions: true, compaction: 'bare'},
     steersByPrompt: true,
