@@ -1,4 +1,5 @@
 // Every agent command on every real engine, judged by what the model received or by what happened on disk.
+import {randomUUID} from 'node:crypto';
 import {readFileSync, writeFileSync} from 'node:fs';
 import test from 'ava';
 import {startDaemon} from '../support/daemon.js';
@@ -14,7 +15,7 @@ const otherModels: Record<EngineId, [string, RegExp]> = {
   codex: ['gpt-5.5', /^gpt-5\.5$/],
   pi: ['mock-b', /^mock-b$/],
   opencode: ['mock-b', /^mock-b$/],
-  gemini: ['gemini-3-flash-preview', /^gemini-3.*flash/],
+  gemini: ['gemini-3.1-pro-preview-customtools', /^gemini-3.*pro/],
 };
 
 async function otherModel(rig: Rig, id: EngineId) {
@@ -201,7 +202,7 @@ for (const instruction of [undefined, 'Keep the fruit names']) {
     `compact_session shrinks the context ${instruction ? 'and carries its' : 'with no'} instruction`,
     async (t, id) => {
       const rig = await Rig.start(t, id);
-      await rig.ask('Apple', {say: 'Rambling on. '.repeat(500)});
+      await rig.ask('Apple', {say: `Rambling on: ${Array.from({length: 200}, () => randomUUID())}`});
       await rig.ask('Banana');
       const before = rig.model.requests.length;
 

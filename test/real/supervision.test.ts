@@ -7,7 +7,7 @@ import {longCommand, longCommandIn, onEngines, Rig} from './rig.js';
 const allow = {approvals: 'allow'};
 
 /** The others report tokens and cost only when a turn ends. */
-const reportMidTurn: EngineId[] = ['claude', 'codex', 'pi'];
+const reportMidTurn: EngineId[] = ['claude', 'codex', 'pi', 'opencode', 'gemini'];
 
 onEngines('each token that the model reported is counted once, in its own run', async (t, id) => {
   const rig = await Rig.start(t, id, {settings: allow});
@@ -24,8 +24,7 @@ onEngines('each token that the model reported is counted once, in its own run', 
   const cached = await rig.ask('Damson', {say: 'Blue', usage: {input: 4, output: 5, cached: 600}});
 
   t.deepEqual(tokens(one), [1000, 100, 0]);
-  // opencode reports only the last model call of a turn.
-  t.deepEqual(tokens(two), id === 'opencode' ? [30, 3, 0] : [230, 23, 0]);
+  t.deepEqual(tokens(two), [230, 23, 0]);
   t.deepEqual(tokens(resumed), [1000, 100, 0]);
   t.deepEqual(tokens(cached), [4, 5, 600]);
   t.is(one.cost === undefined, id === 'codex' || id === 'gemini');

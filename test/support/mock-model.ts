@@ -41,7 +41,7 @@ export const defaultUsage: Tokens = {input: 100, output: 20, cached: 0};
 
 const formats = [responses, anthropic, chat, gemini];
 const compactionMarks =
-  /CONTEXT CHECKPOINT COMPACTION|<summary>|<state_snapshot>|context summarization assistant|anchored summary|summarizing conversations/i;
+  /CONTEXT CHECKPOINT COMPACTION|<summary>|<state_snapshot>|context summarization assistant|anchored summary|summarizing conversations|Write a summary of this conversation/i;
 
 /** For `Step.hold`. */
 export function gate() {
