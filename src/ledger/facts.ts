@@ -1,9 +1,10 @@
 import type {LoggedEvent} from '../contract/log.js';
 import {isObject} from '../contract/schema.js';
+import {parseStored} from '../store/row-text.js';
 import type {Page, Reads} from '../store/store.js';
 import type {Fact} from './ledger.js';
 
-export const parseEvent = (text: string): LoggedEvent => JSON.parse(text);
+export const parseEvent = (text: string): LoggedEvent => parseStored(text);
 
 export const sessionOf = (event: LoggedEvent): string | undefined =>
   event.aggregate_type === 'session' ? event.aggregate_id : undefined;

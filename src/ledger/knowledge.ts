@@ -1,6 +1,7 @@
 import type {LoggedEvent} from '../contract/log.js';
 import type {Beliefs, Corrections, StoredRow} from '../store/store.js';
 import {type RowCache, rowKey} from './cache.js';
+import {parseEvent} from './facts.js';
 
 interface RowBelief {
   kind: string;
@@ -71,7 +72,7 @@ export class Knowledge {
       this.#rows.set(key, {kind, id, stored, sure: true});
       this.cache.set(key, stored);
     }
-    for (const [key, texts] of keys) this.#keys.set(key, {events: texts.map(text => JSON.parse(text)), sure: true});
+    for (const [key, texts] of keys) this.#keys.set(key, {events: texts.map(parseEvent), sure: true});
     this.confirm();
   }
 

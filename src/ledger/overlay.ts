@@ -23,8 +23,8 @@ const isLong = (value: unknown): boolean =>
     ? value.length >= longField
     : typeof value === 'object' && JSON.stringify(value).length >= longField;
 
-function fieldToBorrow(body: unknown, payload: unknown): string | undefined {
-  if (!isObject(body) || !isObject(payload)) return undefined;
+function fieldToBorrow(body: unknown, {payload}: LoggedEvent, eventLength: number): string | undefined {
+  if (eventLength < longEvent || !isObject(body) || !isObject(payload)) return undefined;
   return Object.keys(payload).find(
     field => body[field] === payload[field] && /^\w+$/.test(field) && isLong(body[field]),
   );
@@ -73,11 +73,7 @@ export class Overlay implements RowWriter<Bodies> {
       keys,
       body,
     };
-    const borrowed = before
-      ? stillBorrowed(before, body)
-      : length >= longEvent
-        ? fieldToBorrow(body, event.payload)
-        : undefined;
+    const borrowed = before ? stillBorrowed(before, body) : fieldToBorrow(body, event, length);
     const size = borrowed ? (before?.size ?? length) : 0;
     this.#write(key, {kind, id, row: {row, changed: sequence, borrowed, size, text: ''}});
   }

@@ -1,3 +1,4 @@
+import {Refusal} from '../contract/errors.js';
 import type {RowKeys} from '../contract/log.js';
 import type {NewRow, StoredRow} from './store.js';
 
@@ -12,11 +13,20 @@ export const rowText = (r: string): string => `'[' || json_array(
   ${r}.kind, ${r}.id, ${r}.project, ${r}.version, ${r}.stream, ${r}.changed,
   ${r}.state, ${r}.parent, ${r}.peer, ${r}.at, ${r}.borrowed) || ',' || ${wholeBody(r)} || ']'`;
 
+/** For an event's or a row's text, which was JSON when it was stored. */
+export function parseStored<T>(text: string): T {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Refusal('storage', 'The store holds a damaged event or row. Run `roundhouse verify` to find it.');
+  }
+}
+
 type Optional = string | null;
 type Columns = [string, string, string, number, number, number, Optional, Optional, Optional, Optional, Optional];
 
 export function parseRow(text: string): StoredRow {
-  const [columns, body]: [Columns, unknown] = JSON.parse(text);
+  const [columns, body] = parseStored<[Columns, unknown]>(text);
   const [kind, id, project, version, stream, changed, state, parent, peer, at, borrowed] = columns;
   const keys: RowKeys = {};
   if (state !== null) keys.state = state;
