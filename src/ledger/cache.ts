@@ -3,12 +3,9 @@ import type {StoredRow} from '../store/store.js';
 
 export const rowKey = (kind: string, id: string): string => `${kind}\n${id}`;
 
-interface Entry {
-  stored: StoredRow;
-  era: number;
-}
+export type CachedRow = StoredRow & {era: number};
 
-const maxBytes = 32 * 2 ** 20;
+const maxBytes = 16 * 2 ** 20;
 /** What the objects around a row's text take on the heap. */
 const overheadBytes = 400;
 
@@ -17,20 +14,25 @@ const overheadBytes = 400;
  * guesses, since most are still right, and dropping them would cost a read under the write lock for every row.
  */
 export class RowCache {
-  readonly #entries = new LRUCache<string, Entry>({
+  readonly #entries = new LRUCache<string, CachedRow>({
     maxSize: maxBytes,
-    sizeCalculation: ({stored}) => stored.size + overheadBytes,
+    sizeCalculation: ({size}) => size + overheadBytes,
   });
   #era = 0;
 
-  get(key: string): {stored: StoredRow | undefined; sure: boolean} {
-    const entry = this.#entries.get(key);
-    return {stored: entry?.stored, sure: entry?.era === this.#era};
+  get(key: string): CachedRow | undefined {
+    return this.#entries.get(key);
+  }
+
+  isSure(cached: CachedRow | undefined): boolean {
+    return cached?.era === this.#era;
   }
 
   set(key: string, stored: StoredRow | undefined): void {
-    if (stored) this.#entries.set(key, {stored, era: this.#era});
-    else this.#entries.delete(key);
+    if (!stored) return void this.#entries.delete(key);
+    // Field by field, since a row that was just written also carries its text.
+    const {row, changed, borrowed, size} = stored;
+    this.#entries.set(key, {row, changed, borrowed, size, era: this.#era});
   }
 
   doubtAll(): void {

@@ -17,6 +17,7 @@ interface Mark {
   head: number;
   bytes: number;
   events: number;
+  rows: number;
   blobs: number;
   outputs: number;
 }
@@ -130,18 +131,24 @@ export class Draft implements Transaction {
 
   mark(): Mark {
     const {head, bytes, outputs} = this;
-    return {head, bytes, events: this.#events.length, blobs: this.#blobs.length, outputs: outputs.length};
+    return {
+      head,
+      bytes,
+      events: this.#events.length,
+      rows: this.rows.writeCount,
+      blobs: this.#blobs.length,
+      outputs: outputs.length,
+    };
   }
 
   /** Keeps the step that began at `mark`, and tells whether it wrote. */
   keep(mark: Mark): boolean {
-    this.rows.keepStep();
     this.#forgetContents();
     return this.#events.length > mark.events || this.#blobs.length > mark.blobs;
   }
 
   undo(mark: Mark): void {
-    this.rows.undoStep();
+    this.rows.undoTo(mark.rows);
     this.#forgetContents();
     for (const {key} of this.#events.splice(mark.events)) if (key !== undefined) this.#keyed.get(key)?.pop();
     this.#blobs.length = mark.blobs;

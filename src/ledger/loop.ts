@@ -139,9 +139,6 @@ export class CommitLoop {
   #committed(batch: Batch, tip: Tip): void {
     this.#tip = tip;
     batch.known.confirm();
-    for (const [key, {row}] of batch.draft.rows.written) {
-      // Without its text, which would double what the cache holds.
-      this.#cache.set(key, row && {row: row.row, changed: row.changed, borrowed: row.borrowed, size: row.size});
-    }
+    for (const [{key}, row] of batch.draft.rows.written) this.#cache.set(key, row ?? undefined);
   }
 }

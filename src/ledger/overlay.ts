@@ -1,18 +1,10 @@
 import type {LoggedEvent, Row, RowKeys, RowWriter} from '../contract/log.js';
 import {isObject} from '../contract/schema.js';
 import type {NewRow, StoredRow} from '../store/store.js';
-import {rowKey} from './cache.js';
-import type {Knowledge} from './knowledge.js';
+import type {Knowledge, Slot} from './knowledge.js';
 import type {Bodies} from './ledger.js';
 
 type Kind = keyof Bodies & string;
-
-export interface Written {
-  kind: string;
-  id: string;
-  /** Undefined if the row was removed. */
-  row: NewRow | undefined;
-}
 
 /** An event this long may carry a field that is worth keeping only once. */
 const longEvent = 900;
@@ -36,10 +28,18 @@ function stillBorrowed({borrowed, row}: StoredRow, body: unknown): string | unde
     : undefined;
 }
 
+function withText(written: NewRow): NewRow {
+  const {row, borrowed} = written;
+  written.text = JSON.stringify(borrowed && isObject(row.body) ? {...row.body, [borrowed]: null} : row.body);
+  written.size = Math.max(written.size, written.text.length);
+  return written;
+}
+
 /** The rows that a batch has written, over what the store holds. A step's writes can be undone. */
 export class Overlay implements RowWriter<Bodies> {
-  readonly written = new Map<string, Written>();
-  #undo: [key: string, before: Written | undefined][] = [];
+  /** Null for a row that was removed. */
+  readonly written = new Map<Slot, NewRow | null>();
+  readonly #undo: {slot: Slot; before: NewRow | null | undefined}[] = [];
   #cause: {event: LoggedEvent; sequence: number; length: number} | undefined;
 
   constructor(private readonly known: Knowledge) {}
@@ -49,9 +49,8 @@ export class Overlay implements RowWriter<Bodies> {
     this.#cause = {event, sequence, length};
   }
 
-  find(kind: string, id: string, key = rowKey(kind, id)): StoredRow | undefined {
-    const written = this.written.get(key);
-    return written ? written.row : this.known.row(key, kind, id);
+  find(kind: string, id: string): StoredRow | undefined {
+    return this.#read(this.known.slot(kind, id));
   }
 
   get<K extends Kind>(kind: K, id: string): Row<Bodies[K]> | undefined {
@@ -61,9 +60,9 @@ export class Overlay implements RowWriter<Bodies> {
   put<K extends Kind>(kind: K, id: string, body: Bodies[K], keys: RowKeys = {}): void {
     if (!this.#cause) throw new Error('A row can only be written by an event.');
     const {event, sequence, length} = this.#cause;
-    const key = rowKey(kind, id);
+    const slot = this.known.slot(kind, id);
     const isOwn = kind === event.aggregate_type && id === event.aggregate_id;
-    const before = isOwn && event.aggregate_version === 1 ? undefined : this.find(kind, id, key);
+    const before = isOwn && event.aggregate_version === 1 ? undefined : this.#read(slot);
     const row = {
       kind,
       id,
@@ -75,43 +74,42 @@ export class Overlay implements RowWriter<Bodies> {
     };
     const borrowed = before ? stillBorrowed(before, body) : fieldToBorrow(body, event, length);
     const size = borrowed ? (before?.size ?? length) : 0;
-    this.#write(key, {kind, id, row: {row, changed: sequence, borrowed, size, text: ''}});
+    this.#write(slot, {row, changed: sequence, borrowed, size, text: ''});
   }
 
   remove(kind: Kind, id: string): void {
-    this.#write(rowKey(kind, id), {kind, id, row: undefined});
+    this.#write(this.known.slot(kind, id), null);
   }
 
-  keepStep(): void {
-    if (this.#undo.length > 0) this.#undo = [];
+  get writeCount(): number {
+    return this.#undo.length;
   }
 
-  undoStep(): void {
-    for (const [key, before] of this.#undo.reverse()) {
-      if (before) this.written.set(key, before);
-      else this.written.delete(key);
+  undoTo(writeCount: number): void {
+    for (const {slot, before} of this.#undo.splice(writeCount).reverse()) {
+      if (before === undefined) this.written.delete(slot);
+      else this.written.set(slot, before);
     }
-    this.#undo = [];
   }
 
   /** Rows are turned into text last, so that one written many times in a batch is serialised once. */
   changes(): {rows: NewRow[]; removed: [string, string][]} {
     const rows: NewRow[] = [];
     const removed: [string, string][] = [];
-    for (const {kind, id, row} of this.written.values()) {
-      if (!row) removed.push([kind, id]);
-      else {
-        const {body} = row.row;
-        row.text = JSON.stringify(row.borrowed && isObject(body) ? {...body, [row.borrowed]: null} : body);
-        row.size = Math.max(row.size, row.text.length);
-        rows.push(row);
-      }
-    }
+    this.written.forEach((row, {kind, id}) => {
+      if (row) rows.push(withText(row));
+      else removed.push([kind, id]);
+    });
     return {rows, removed};
   }
 
-  #write(key: string, written: Written): void {
-    this.#undo.push([key, this.written.get(key)]);
-    this.written.set(key, written);
+  #read(slot: Slot): StoredRow | undefined {
+    const written = this.written.get(slot);
+    return written === undefined ? this.known.read(slot) : (written ?? undefined);
+  }
+
+  #write(slot: Slot, row: NewRow | null): void {
+    this.#undo.push({slot, before: this.written.get(slot)});
+    this.written.set(slot, row);
   }
 }

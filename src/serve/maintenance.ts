@@ -1,7 +1,7 @@
 // The commands that work on the store's file and need no daemon. Each loads its code when it is run.
 import {pipeline} from 'node:stream/promises';
 import {type Command, InvalidArgumentError, Option} from 'commander';
-import {Refusal} from '../contract/errors.js';
+import {type ErrorCode, messageOf, Refusal} from '../contract/errors.js';
 import type {Collected} from '../ledger/maintenance/gc.js';
 import type {CollectedWorktrees} from '../supervisor/jobs/collect.js';
 import {FrameSplitter, toFrame} from '../wire/frames.js';
@@ -10,7 +10,8 @@ import {type Places, storeFolder} from './places.js';
 
 type Options = Places & {json?: boolean};
 
-const exitCodes = {failed: 1, notFound: 4};
+const failed = 1;
+const exitCodes: Partial<Record<ErrorCode, number>> = {not_found: 4, cancelled: 130};
 const unitMs = {s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000};
 /** An event is bounded by the 16 MiB message that caused it, with room for escapes. */
 const maxLineBytes = 128 * 2 ** 20;
@@ -43,7 +44,7 @@ async function verifyCommand(folder: string, options: Options & {head?: string})
     );
   }
   print(options, verdict, verdict.message);
-  process.exitCode = exitCodes.failed;
+  process.exitCode = failed;
 }
 
 async function exportCommand(folder: string, {format}: {format: 'exact' | 'gwk'}): Promise<void> {
@@ -81,6 +82,10 @@ async function* inputLines(): AsyncGenerator<string[]> {
 async function importCommand(folder: string, options: Options, command: Command): Promise<void> {
   if (process.stdin.isTTY) command.error('error: pipe an export in: roundhouse import --store DIR < FILE');
   const {importStore} = await import('../ledger/maintenance/import.js');
+  // Ending by the signal itself would leave the half-built store behind.
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    process.once(signal, () => process.stdin.destroy(new Refusal('cancelled', 'Interrupted. Nothing was imported.')));
+  }
   const imported = await importStore(folder, inputLines());
   const {events, blobs, head_hash} = imported;
   print(options, imported, `Imported ${counted(events, 'event')} and ${counted(blobs, 'blob')}. Head: ${head_hash}`);
@@ -117,7 +122,7 @@ async function gcCommand(
   const worktrees = await collectWorktreesOf(folder, ignored, dryRun);
   print(options, {dryRun, ...content, worktrees}, gcReport(content, worktrees, dryRun));
   for (const {path, error} of worktrees.failed) log(`${path} could not be removed: ${error}`);
-  if (worktrees.failed.length > 0) process.exitCode = exitCodes.failed;
+  if (worktrees.failed.length > 0) process.exitCode = failed;
 }
 
 function onStore<Given>(run: (folder: string, options: Given, command: Command) => Promise<void>) {
@@ -126,9 +131,8 @@ function onStore<Given>(run: (folder: string, options: Given, command: Command) 
     try {
       await run(storeFolder(options), options, command);
     } catch (error) {
-      if (!(error instanceof Refusal && error.code === 'not_found')) throw error;
-      log(error.message);
-      process.exitCode = exitCodes.notFound;
+      log(messageOf(error));
+      process.exitCode = (error instanceof Refusal && exitCodes[error.code]) || failed;
     }
   };
 }

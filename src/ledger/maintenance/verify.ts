@@ -14,7 +14,7 @@ export type Verdict =
 
 type Checked = Recorded & ScannedEvent;
 
-function parseChecked({sequence, text}: ScannedEvent): LoggedEvent {
+function parseChecked(sequence: number, text: string): LoggedEvent {
   try {
     const event = parseEvent(text);
     if (isObject(event) && event.global_sequence === String(sequence)) return event;
@@ -37,22 +37,36 @@ async function replayChunk(snapshot: Snapshot, replay: Replay, chunk: Checked[])
   }
 }
 
-async function verifyLog(snapshot: Snapshot, scratch: Scratch, head: string | undefined): Promise<void> {
+/** Where the chain breaks, gives the events before the break first, since one of them may be the first bad one. */
+async function* chainedChunks(snapshot: Snapshot): AsyncGenerator<Checked[]> {
   const chain = new ChainCheck();
-  const replay = new Replay(scratch);
-  let hasHead = head === undefined;
   for await (const scanned of snapshot.events()) {
     const chunk: Checked[] = [];
     try {
       for (const {sequence, hash, text, columns} of scanned) {
         chain.add(sequence, text, hash);
-        hasHead ||= hash === head;
-        chunk.push({sequence, hash, text, columns, event: parseChecked({sequence, hash, text, columns})});
+        chunk.push({sequence, hash, text, columns, event: parseChecked(sequence, text)});
       }
     } finally {
-      // Also when the chain broke, since an earlier event of the chunk may be the first bad one.
-      await replayChunk(snapshot, replay, chunk);
+      yield chunk;
     }
+  }
+}
+
+async function verifyLog(snapshot: Snapshot, scratch: Scratch, head: string | undefined): Promise<void> {
+  const replay = new Replay(scratch);
+  let hasHead = head === undefined;
+  let replaying: Promise<void> | undefined;
+  try {
+    // Each chunk is hashed and parsed while SQLite writes the rows of the one before.
+    for await (const chunk of chainedChunks(snapshot)) {
+      hasHead ||= chunk.some(({hash}) => hash === head);
+      await replaying;
+      replaying = replayChunk(snapshot, replay, chunk);
+      replaying.catch(() => {});
+    }
+  } finally {
+    await replaying;
   }
   if (!hasHead) throw new Damage('head', `No event has the hash ${head}: the log was cut short or rewritten.`);
 }
