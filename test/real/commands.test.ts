@@ -142,6 +142,13 @@ onEngines(
       }
     }
     t.is(rig.events('approval_requested').length, 4);
+
+    const again = {run: 'echo x >> tally'};
+    const {runId} = await rig.prompt('Count twice', again, again);
+    const {approvalId} = await rig.event('approval_requested', runId);
+    await rig.call('resolve_approval', {approvalId, decision: 'allow_session'});
+    await rig.lastRun();
+    t.is(readFileSync(rig.path('tally'), 'utf8'), 'x\nx\n');
   },
 );
 

@@ -1,6 +1,7 @@
 // The particulars of Claude Code, Codex and pi, each driven through its adapter with no daemon in between.
 import {readdirSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
 import {fileURLToPath} from 'node:url';
 import test, {type ExecutionContext} from 'ava';
 import type {Launch} from '../../src/engines/engine.js';
@@ -193,6 +194,13 @@ each('an MCP tool is asked about once, and its server gets its variables verbati
   t.like(host.of('tool_result'), [{isError: false, content: [{text: 'It is !pa$HOME.'}]}]);
 });
 
+each('an MCP server that does not start is named, and not left out', async (t, id) => {
+  const {start} = await setUp(t, id);
+  const settings = {mcpServers: [{name: 'absent', command: '/no/such/program'}]};
+
+  await t.throwsAsync(async () => (await start({settings})).ask('Hello'), {message: /MCP server.*absent/});
+});
+
 each('an interrupt ends the command that is running', async (t, id) => {
   const {model, cwd, start} = await setUp(t, id);
   const {engine} = await start();
@@ -280,3 +288,14 @@ test.serial(
     t.is(config(), before);
   },
 );
+
+test.serial("codex: the model waits for an approval that takes longer than its script's patience", async t => {
+  const {model, cwd, start} = await setUp(t, 'codex');
+  const {host, ask} = await start({settings: {model: {providerId: 'mock', modelId: 'gpt-6.3-astra'}}});
+  const script = '// @exec: {"yield_time_ms": 500}\ntext(await tools.exec_command({cmd: "touch ran"}))';
+  host.answer = () => sleep(2500, true);
+
+  await ask(model.on('Go', {call: {name: 'exec', input: {script}}}));
+
+  t.deepEqual(readdirSync(cwd), ['ran']);
+});

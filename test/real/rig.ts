@@ -90,10 +90,10 @@ export class Rig {
     return {runId, release};
   }
 
-  /** The next event of this type in the run. Rejects if the run ends without one. */
-  async event(type: string, runId: string, from = 0) {
+  /** The first event of this type in the run. Rejects if the run ends without one. */
+  async event(type: string, runId: string) {
     const matches = (event: any) => event.runId === runId && [type, 'run_finished'].includes(event.type);
-    const event = await this.daemon.notified('agent/event', matches, from);
+    const event = await this.daemon.notified('agent/event', matches);
     if (event.type !== type) throw new Error(`The run ended with no ${type}: ${JSON.stringify(await this.lastRun())}`);
     return event.payload;
   }

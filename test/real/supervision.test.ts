@@ -6,9 +6,6 @@ import {longCommand, longCommandIn, onEngines, Rig} from './rig.js';
 
 const allow = {approvals: 'allow'};
 
-/** The others report tokens and cost only when a turn ends. */
-const reportMidTurn: EngineId[] = ['claude', 'codex', 'pi', 'opencode', 'gemini'];
-
 onEngines('each token that the model reported is counted once, in its own run', async (t, id) => {
   const rig = await Rig.start(t, id, {settings: allow});
   const tokens = ({usage}: any) => [usage.inputTokens, usage.outputTokens, usage.cacheReadTokens ?? 0];
@@ -74,7 +71,9 @@ const steps = Array.from({length: 8}, (_, index) => ({
   usage: {input: 20_000, output: 1000},
 }));
 
-const prices = {'mock-a': {input: 1, output: 2}};
+const price = {input: 1, output: 2};
+/** For the engines that report no cost. */
+const prices: Partial<Record<EngineId, object>> = {codex: {'mock-a': price}, gemini: {auto: price}};
 
 async function spendUnder(rig: Rig, id: EngineId, budget: object) {
   await rig.create({profileId: id, ...allow, budget});
@@ -97,26 +96,18 @@ onEngines('a budget of time stops a run whose reply never ends', async (t, id) =
   t.like(await rig.lastRun(), stopped);
 });
 
-onEngines(
-  'a budget of tokens stops the run within one further step',
-  async (t, id) => {
-    const {run, done} = await spendUnder(await Rig.start(t, id), id, {max_tokens: 30_000});
+onEngines('a budget of tokens stops the run within one further step', async (t, id) => {
+  const {run, done} = await spendUnder(await Rig.start(t, id), id, {max_tokens: 30_000});
 
-    t.like(run, stopped);
-    t.true(done >= 1 && done <= 3, `the second step passes the cap, and ${done} ran`);
-  },
-  reportMidTurn,
-);
+  t.like(run, stopped);
+  t.true(done >= 1 && done <= 3, `the second step passes the cap, and ${done} ran`);
+});
 
-onEngines(
-  'a budget of cost stops the run within one further step',
-  async (t, id) => {
-    const rig = await Rig.start(t, id, {entry: id === 'codex' ? {prices} : {}});
-    // A step costs 0.1 dollars on Claude Code's default model, and 0.022 on the mock's.
-    const {run, done} = await spendUnder(rig, id, {max_cost_micros: id === 'claude' ? '150000' : '30000'});
+onEngines('a budget of cost stops the run within one further step', async (t, id) => {
+  const rig = await Rig.start(t, id, {entry: {prices: prices[id]}});
+  // A step costs 0.1 dollars on Claude Code's default model, and 0.022 on the mock's.
+  const {run, done} = await spendUnder(rig, id, {max_cost_micros: id === 'claude' ? '150000' : '30000'});
 
-    t.like(run, stopped);
-    t.true(done >= 1 && done <= 3, `the second step passes the cap, and ${done} ran`);
-  },
-  reportMidTurn,
-);
+  t.like(run, stopped);
+  t.true(done >= 1 && done <= 3, `the second step passes the cap, and ${done} ran`);
+});

@@ -3,15 +3,7 @@ import {randomUUID} from 'node:crypto';
 import type {ModelInfo} from '../../contract/settings.js';
 import {Channel} from '../channel.js';
 import {agreeOn} from '../convert.js';
-import {
-  type Abilities,
-  type Engine,
-  EngineFailure,
-  type EngineSettings,
-  type Launch,
-  type Part,
-  type TurnEnd,
-} from '../engine.js';
+import type {Abilities, Engine, EngineSettings, Launch, Part, TurnEnd} from '../engine.js';
 import {type Fields, fields, texts} from '../read.js';
 import {denial, Turn} from '../turn.js';
 import {Control} from './control.js';
@@ -35,9 +27,8 @@ export async function start(launch: Launch): Promise<Engine> {
     await engine.open();
     return engine;
   } catch (error) {
-    // It exits when it does not have the session.
-    const exited = error instanceof EngineFailure && error.more.exitCode !== undefined;
-    if (launch.from && exited) return start({...launch, from: undefined});
+    // It exits when it does not have the session. Any other cause will show again in a new one.
+    if (launch.from && !launch.signal.aborted) return start({...launch, from: undefined});
     throw error;
   }
 }

@@ -4,7 +4,7 @@ import {Channel} from '../channel.js';
 import {agreeOn} from '../convert.js';
 import type {Abilities, Engine, EngineSettings, Launch, Part, TurnEnd} from '../engine.js';
 import {Peer} from '../peer.js';
-import type {Fields} from '../read.js';
+import {type Fields, text} from '../read.js';
 import {Turn} from '../turn.js';
 import {CodexTurn} from './events.js';
 import {Hook} from './hook.js';
@@ -57,7 +57,7 @@ class Codex implements Engine {
     private readonly hook: Hook,
   ) {
     this.exited = Promise.allSettled([channel.exited.then(() => hook.close())]);
-    hook.decide = async request => (await this.#current?.hook(request)) ?? false;
+    hook.decide = request => this.#decide(request);
     this.#peer = new Peer(channel, {
       notification: (method, params) => this.#notification(method, params),
       request: (method, params) => this.#request(method, params),
@@ -139,6 +139,17 @@ class Codex implements Engine {
     if (turn.stopping)
       await this.#peer.request('thread/backgroundTerminals/clean', {threadId}).catch(() => this.stop());
     return end;
+  }
+
+  /** Unless Codex knows that a person is being asked, a script waits only 30 s, and the model goes on without it. */
+  async #decide(request: Fields): Promise<boolean> {
+    const current = this.#current;
+    const tell = (method: string): Promise<unknown> =>
+      this.#peer.request(method, {threadId: text(request.agent_id ?? request.session_id)}).catch(() => {});
+    await tell('thread/increment_elicitation');
+    const allowed = (await current?.hook(request)) ?? false;
+    await tell('thread/decrement_elicitation');
+    return allowed;
   }
 
   #notification(method: string, params: Fields): void {

@@ -6,12 +6,16 @@ import {createRequire} from 'node:module';
 import {createServer, type Socket} from 'node:net';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import type {Peer} from '../peer.js';
+import {EngineFailure} from '../engine.js';
+import {type Peer, RpcFailure} from '../peer.js';
 import {type Fields, objects, parseObject} from '../read.js';
 import {denial} from '../turn.js';
 
 /** Longer than any approval may wait: a hook that times out lets the call through. */
 const timeoutSeconds = 2 ** 22;
+
+const notLoaded =
+  'Codex did not load the hook that makes it ask before every command. Update it ("npm install -g @openai/codex"), and check that no managed policy forbids hooks.';
 
 const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
@@ -39,9 +43,12 @@ export class Hook {
 
   /** The thread config that trusts this hook and no other. Codex skips a hook that is not trusted. */
   async trust(peer: Peer, cwd: string): Promise<Fields> {
-    const {data} = await peer.request('hooks/list', {cwds: [cwd]});
+    const {data} = await peer.request('hooks/list', {cwds: [cwd]}).catch(error => {
+      if (error instanceof RpcFailure) return {data: []};
+      throw error;
+    });
     const ours = objects(objects(data)[0]?.hooks).find(({command}) => command === this.#command);
-    if (!ours) throw new Error('Codex did not load the hook that makes it ask before every command.');
+    if (!ours) throw new EngineFailure('engine_unavailable', notLoaded);
     return {'hooks.state': {[String(ours.key)]: {enabled: true, trusted_hash: ours.currentHash}}};
   }
 

@@ -13,6 +13,7 @@ import {type ExtensionSettings, names} from './names.js';
 
 const questions: unknown[] = ['confirm', 'select', 'input', 'editor'];
 
+const tooOld = 'This pi is too old. With Node 22.19 or later, run "npm install -g @earendil-works/pi-coding-agent".';
 const tooSmall = /^(Nothing to compact|Already compacted)/;
 
 /** pi reads `$NAME` in these values as a variable, and a leading `!` as a command to run. */
@@ -155,7 +156,9 @@ class Pi implements Engine {
   /** A command that throws is still answered as a success, after an event with the error. */
   async #command(name: string, argument: string): Promise<void> {
     this.#extensionError = undefined;
-    await this.#request('prompt', {message: `/${name} ${argument}`});
+    const {disposition} = await this.#request('prompt', {message: `/${name} ${argument}`});
+    // On Node 20, npm quietly installs a pi from before 1.0, which never says when a turn is over.
+    if (disposition === undefined) throw sortFailure({message: tooOld, code: 'engine_unavailable'});
     if (this.#extensionError) throw sortFailure({message: this.#extensionError, code: 'other'});
   }
 
@@ -169,10 +172,17 @@ class Pi implements Engine {
     const {type, id, method} = message;
     if (type === 'response') this.channel.settle(id, message);
     else if (type === 'extension_ui_request' && questions.includes(method)) void this.#answer(message);
-    else if (method === 'notify') this.channel.diagnose(text(message.message) ?? '');
+    else if (method === 'notify') this.#notice(text(message.message) ?? '');
     else if (type !== 'extension_error') this.#current?.event(message);
     else if (message.event === 'command') this.#extensionError = text(message.error);
     else this.channel.diagnose(`An extension of pi failed: ${text(message.error)}`);
+  }
+
+  /** pi goes on without an MCP server that it cannot reach, and only leaves a notice. */
+  #notice(words: string): void {
+    const failed = this.launch.settings.mcpServers?.find(({name}) => words.includes(`\n  ${name}: failed`));
+    if (failed) this.channel.fail(`could not connect to MCP server ${failed.name}`);
+    this.channel.diagnose(words);
   }
 
   /** A question from any other extension is dismissed. */
