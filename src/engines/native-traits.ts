@@ -9,7 +9,6 @@ const native = [
   'resolve_approval',
   'set_model',
   'set_reasoning_effort',
-  'set_profile',
   'compact_session',
   'fork_session',
 ];
