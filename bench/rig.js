@@ -125,3 +125,13 @@ export function turn(server, sessionId, text) {
     server.call('agent/prompt', {sessionId, text}).catch(reject);
   });
 }
+
+/** Starts a server, and ends it after one reply. */
+export async function firstReply(start) {
+  const startedAt = performance.now();
+  const server = start();
+  await server.call('kernel/watermark');
+  const first = {time: performance.now() - startedAt, memory: server.memory};
+  await server.end();
+  return first;
+}

@@ -2,7 +2,7 @@ import {randomBytes, randomUUID} from 'node:crypto';
 import {statSync} from 'node:fs';
 import {join} from 'node:path';
 import {compare, heading, race, report, timed} from '../measure.js';
-import {cli, place, roundhouse, script, turn} from '../rig.js';
+import {cli, firstReply, place, roundhouse, script, turn} from '../rig.js';
 import {load} from '../workload.js';
 
 const tenfold = {most: 1.3};
@@ -23,13 +23,11 @@ async function both(work, rounds, [small, large], baseline, act) {
 
 async function manyEvents(stores) {
   const baseline = 'at 100,000';
-  const firstReply = async ({where}) => {
-    let server;
-    const time = await timed(() => (server = roundhouse(where)).call('kernel/watermark'));
-    await server.end();
-    return time;
-  };
-  const starts = await compare(15, {small: () => firstReply(stores[0]), large: () => firstReply(stores[1])});
+  const start =
+    ({where}) =>
+    async () =>
+      (await firstReply(() => roundhouse(where))).time;
+  const starts = await compare(15, {small: start(stores[0]), large: start(stores[1])});
   report('At 1,000,000 events: start', starts.large, 'ms', baseline, starts.small, tenfold);
 
   const open = await Promise.all(

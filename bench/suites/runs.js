@@ -1,6 +1,6 @@
 import {randomUUID} from 'node:crypto';
-import {compare, heading, race, report, timed} from '../measure.js';
-import {cli, echo, enginePath, exec, here, place, roundhouse, script, turn} from '../rig.js';
+import {compare, heading, race, report} from '../measure.js';
+import {cli, echo, enginePath, exec, firstReply, here, place, roundhouse, script, turn} from '../rig.js';
 import {load} from '../workload.js';
 
 /** acpx needs a newer Node than Roundhouse does. Its engine runs on the same Node as everyone's. */
@@ -15,14 +15,12 @@ async function starting() {
   const where = place();
   await roundhouse(where).end();
   const memory = {};
-  const firstReply = (name, start) => async () => {
-    let server;
-    const time = await timed(() => (server = start()).call('kernel/watermark'));
-    memory[name] = server.memory;
-    await server.end();
-    return time;
+  const timeOf = (name, start) => async () => {
+    const first = await firstReply(start);
+    memory[name] = first.memory;
+    return first.time;
   };
-  const times = await compare(21, {ours: firstReply('ours', () => roundhouse(where)), echo: firstReply('echo', echo)});
+  const times = await compare(21, {ours: timeOf('ours', () => roundhouse(where)), echo: timeOf('echo', echo)});
   report('Start to first reply', times.ours, 'ms', 'echo', times.echo, {most: 2});
   report('Idle memory', memory.ours, 'MiB', 'echo', memory.echo, {most: 1.6});
 }
