@@ -4,6 +4,9 @@ import type {Invocation} from './invoke.js';
 import {coloursFor, print, printJson, table} from './output.js';
 import {oneLine} from './text.js';
 
+/** The install command alone, where there is one. The whole sentence holds the PATH, and would drown the table. */
+const remedyIn = (missing = ''): string => /"(npm install [^"]+)"/.exec(missing)?.[1] ?? missing;
+
 export async function engines({json, open}: Invocation): Promise<number> {
   const list = await (await open()).call('engine/list');
   if (json) {
@@ -16,7 +19,7 @@ export async function engines({json, open}: Invocation): Promise<number> {
     named(id),
     protocol,
     badge(colours, available ? 'installed' : 'missing'),
-    oneLine((available ? version : missing) ?? '', 200),
+    oneLine((available ? version : remedyIn(missing)) ?? '', 1000),
   ]);
   await print(table([['ENGINE', 'PROTOCOL', 'STATE', 'DETAIL'].map(colours.dim), ...engineRows]));
 

@@ -1,3 +1,4 @@
+import {basename} from 'node:path';
 import prettyMs from 'pretty-ms';
 import type {Block, Cost, RunError, Settings, ToolDetails, Usage} from '../client/index.js';
 import type {Colours} from './output.js';
@@ -32,7 +33,9 @@ export const runError = ({message, retryAt}: RunError): string =>
   plain(retryAt ? `${message} (try again at ${retryAt})` : message);
 
 export function toolLine({command, title, name, locations}: Partial<ToolDetails>): string {
-  return oneLine(command ? `$ ${command}` : title || [name, ...(locations ?? [])].join(' '));
+  if (command) return oneLine(`$ ${command}`);
+  const unnamed = (locations ?? []).map(path => basename(path)).filter(file => !title?.includes(file));
+  return oneLine([title || name, ...unnamed].join(' '));
 }
 
 export const settingsLine = ({profileId, model, reasoningEffort, approvals}: Settings & {profileId?: string}): string =>

@@ -2,7 +2,7 @@ import type {Client, Job, Params, SessionState} from '../client/index.js';
 import {exitCodes} from './exit.js';
 import {age, badge, shortId, textOf, toolLine} from './format.js';
 import type {Invocation} from './invoke.js';
-import {coloursFor, note, print, printJson, table} from './output.js';
+import {coloursFor, note, print, printJson, roomBeside, table} from './output.js';
 import {statesOf, unlessMissing} from './target.js';
 import {oneLine} from './text.js';
 
@@ -69,7 +69,7 @@ async function gather(client: Client, limit: number): Promise<Entry[]> {
 async function rowOf(client: Client, entry: Entry): Promise<string[]> {
   const {taskId, sessionId, profileId, updatedAt} = entry.session;
   const state = badge(coloursFor(process.stdout), entry.state);
-  const room = process.stdout.columns ? Math.max(20, process.stdout.columns - otherColumnsWidth) : undefined;
+  const room = roomBeside(otherColumnsWidth);
   return [
     shortId(taskId),
     shortId(sessionId),

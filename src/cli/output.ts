@@ -31,6 +31,10 @@ export function note(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
+/** How much text fits on a line of stdout beside other columns. Undefined in a pipe. */
+export const roomBeside = (width: number): number | undefined =>
+  process.stdout.columns ? Math.max(20, process.stdout.columns - width) : undefined;
+
 /** Lines with aligned columns. */
 export function table(rows: readonly (readonly string[])[]): string {
   const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;

@@ -6,12 +6,13 @@ import {exitCodes, usageError} from './exit.js';
 import {badge, duration, joined, runError, shortId, spend} from './format.js';
 import {type History, historyOf, taskOf} from './history.js';
 import type {Invocation} from './invoke.js';
-import {coloursFor, print, printJson, table, write} from './output.js';
+import {coloursFor, print, printJson, roomBeside, table, write} from './output.js';
 import {colourPatch, describeApproval} from './question.js';
 import {findTarget} from './target.js';
 import {oneLine, plain} from './text.js';
 
 const colours = coloursFor(process.stdout);
+const marginWidth = 30;
 
 type Moment = [at: string, kind: string, text: string];
 
@@ -67,7 +68,9 @@ function moments(history: History): Moment[] {
     ...attempts.map(
       ({created_at, id, engine}): Moment => [created_at, 'attempt', joined(shortId(id), oneLine(engine))],
     ),
-    ...prompts.map(({at, sessionId, text}): Moment => [at, 'prompt', joined(by(sessionId), oneLine(text))]),
+    ...prompts.map(
+      ({at, sessionId, text}): Moment => [at, 'prompt', joined(by(sessionId), oneLine(text, roomBeside(marginWidth)))],
+    ),
     ...calls.map(
       ({at, sessionId, summary, approvalId}): Moment => [
         at,

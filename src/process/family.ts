@@ -9,6 +9,8 @@ const longestPollMs = 50;
 export class Family {
   #members: readonly ProcessInfo[];
   #seen: ReadonlySet<number>;
+  /** Members found to have ended by the last update. One may have forked after that table was listed. */
+  #departed: readonly ProcessInfo[] = [];
 
   /** `strangers` are pids known to be no relation, which saves looking each of them up. */
   constructor(members: readonly ProcessInfo[], strangers: readonly number[] = []) {
@@ -23,13 +25,15 @@ export class Family {
   /** Drops the members that have ended, and takes in the processes that members have started. */
   update(table: ProcessTable = readProcessTable()): void {
     const living = new Map<number, ProcessInfo>();
-    const sessions = new Set(this.#members.map(member => member.session));
-    for (const {pid, started} of this.#members) {
+    const known = [...this.#members, ...this.#departed];
+    const sessions = new Set(known.map(member => member.session));
+    for (const {pid, started} of known) {
       const now = table.get(pid);
       if (now?.started === started) living.set(pid, now);
       // The pid was given out again, so a session with that number is a stranger's too.
       else if (now) sessions.delete(pid);
     }
+    for (const {session} of living.values()) sessions.add(session);
 
     const newcomers = table.pids.filter(pid => !this.#seen.has(pid) && !living.has(pid));
     const candidates = new Set(newcomers.flatMap(pid => table.get(pid) ?? []));
@@ -43,6 +47,7 @@ export class Family {
         candidates.delete(candidate);
       }
     }
+    this.#departed = this.#members.filter(({pid}) => !living.has(pid));
     this.#members = [...living.values()];
     this.#seen = new Set(table.pids);
   }
@@ -56,14 +61,14 @@ export class Family {
   async #signalUntilGone(signal: NodeJS.Signals, limitMs: number): Promise<void> {
     const deadline = performance.now() + limitMs;
     const signalled = new Set<number>();
-    for (let pause = 2; this.#members.length > 0; pause = Math.min(pause * 2, longestPollMs)) {
+    for (let pause = 2; this.#members.length + this.#departed.length > 0; pause = Math.min(pause * 2, longestPollMs)) {
       this.update();
       for (const {pid} of this.#members) {
         if (!signalled.has(pid)) send(pid, signal);
         signalled.add(pid);
       }
-      if (this.#members.length === 0 || performance.now() >= deadline) return;
-      await sleep(pause);
+      if (performance.now() >= deadline) return;
+      if (this.#members.length > 0) await sleep(pause);
     }
   }
 }

@@ -1,20 +1,13 @@
-import {PassThrough, type Readable, Writable} from 'node:stream';
+import {type Duplex, PassThrough, type Readable, Writable} from 'node:stream';
 import {finished} from 'node:stream/promises';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {execa} from 'execa';
 import {Family} from './family.js';
+import {type Environment, held, type Launch} from './held.js';
 import {readProcessTable} from './table.js';
-import {ensureReaper, sample, unwatch, watch} from './watch.js';
+import {sample, unwatch, watch} from './watch.js';
 
-export type Environment = Readonly<Record<string, string | undefined>>;
-
-export interface Launch {
-  command: string;
-  args?: readonly string[];
-  cwd: string;
-  /** The whole environment. Nothing is inherited. */
-  env: Environment;
-}
+export type {Environment, Launch};
 
 export interface Exit {
   exitCode?: number;
@@ -49,17 +42,19 @@ export function spawnTree(launch: Launch): ProcessTree {
   }
 }
 
-function start({command, args = [], cwd, env}: Launch): ProcessTree {
-  ensureReaper();
-  const strangers = readProcessTable().pids;
-  const child = execa(command, args, {cwd, env, extendEnv: false, buffer: false, reject: false, detached: true});
-  const {pid} = child;
-  if (pid === undefined) return neverStarted(child.then(result => result.cause ?? result));
-
-  // A leader that has already ended still names the session of whatever it left behind.
-  const leader = readProcessTable().get(pid) ?? {pid, parent: process.pid, session: pid, started: 'ended'};
-  const family = new Family([leader], strangers);
-  watch(family);
+function start(launch: Launch): ProcessTree {
+  const {args, env} = held(launch);
+  const child = execa('/bin/sh', args, {
+    cwd: launch.cwd,
+    env,
+    extendEnv: false,
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+    buffer: false,
+    reject: false,
+    detached: true,
+  });
+  if (child.pid === undefined) return neverStarted(child.then(result => result.cause ?? result));
+  const family = release(child.pid, (child.stdio[3] as Duplex).on('error', ignore));
 
   let ending: Promise<void> | undefined;
   const end = () => (ending ??= family.end().then(() => unwatch(family), ignore));
@@ -88,6 +83,20 @@ function start({command, args = [], cwd, env}: Launch): ProcessTree {
       await within(2 * lastOutputMs, exited);
     },
   };
+}
+
+/** Lets a held process start, once the reaper knows of it. */
+function release(pid: number, latch: Writable): Family {
+  try {
+    const table = readProcessTable();
+    const leader = table.get(pid);
+    const family = new Family(leader ? [leader] : [], table.pids);
+    void watch(family).then(() => latch.end('\n'));
+    return family;
+  } catch (error) {
+    latch.destroy();
+    throw error;
+  }
 }
 
 /** Passes a pipe on as a stream that we can end, even while a process that escaped holds the pipe open. */

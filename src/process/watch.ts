@@ -17,11 +17,10 @@ const waitForEof = 'while read -r line; do left=$line; done; [ -z "$left" ] || e
 
 const families = new Set<Family>();
 const folders = new Set<string>();
-let reaper: {pipe: Writable; told: string} | undefined;
+let reaper: {pipe: Writable; told: string; written: Promise<unknown>} | undefined;
 let sampler: NodeJS.Timeout | undefined;
 
-/** Call it before starting a process, so that no process runs while its reaper is still being started. */
-export function ensureReaper(): NonNullable<typeof reaper> {
+function ensureReaper(): NonNullable<typeof reaper> {
   if (reaper) return reaper;
   const script = createRequire(import.meta.url).resolve('#dist/reaper.js');
   const shell = execa('/bin/sh', ['-c', waitForEof, process.execPath, script], {
@@ -38,14 +37,14 @@ export function ensureReaper(): NonNullable<typeof reaper> {
   void shell.then(() => {
     reaper = undefined;
   });
-  reaper = {pipe: shell.stdin, told: ''};
+  reaper = {pipe: shell.stdin, told: '', written: Promise.resolve()};
   return reaper;
 }
 
 function tellReaper(): void {
   const line = formatRoster({processes: [...families].flatMap(family => family.members), folders: [...folders]});
   const current = ensureReaper();
-  if (line !== current.told) current.pipe.write(`${line}\n`);
+  if (line !== current.told) current.written = new Promise(done => current.pipe.write(`${line}\n`, done));
   current.told = line;
 }
 
@@ -60,11 +59,12 @@ export function sample(some: Iterable<Family> = families): void {
   tellReaper();
 }
 
-/** From now until `unwatch`, the family dies with this process. */
-export function watch(family: Family): void {
+/** From when this resolves until `unwatch`, the family dies with this process. */
+export async function watch(family: Family): Promise<void> {
   families.add(family);
   sampler ??= setInterval(sample, sampleEveryMs).unref();
   tellReaper();
+  await reaper?.written;
 }
 
 export function unwatch(family: Family): void {

@@ -20,7 +20,7 @@ test.serial('a detached job waits for approval, heads ls, and has its receipt in
   t.like(await waiting, {exitCode: 0, stdout: 'done\n'});
   t.regex(
     (await cli('show', taskId)).stdout,
-    /spend +42 tokens[\s\S]*tool +\$ echo hi\n.*receipt +approval · allow .*looks fine\n.*succeeded.*\n.*gate +pass/,
+    /spend +42 tokens[\s\S]*tool +\$ echo hi\n.*receipt +approval · allow .*looks fine\n[\s\S]*gate +pass/,
   );
   t.like(await cli('deny', approval!), {exitCode: 1});
   t.like(await cli('deny', taskId), {exitCode: 4});

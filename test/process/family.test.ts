@@ -20,6 +20,13 @@ test('a family takes in orphans of its session and children with lower pids, and
   );
 });
 
+test('a child forked between the listing and the death of its parent is still found', t => {
+  const family = new Family([info(50, 9, 50)]);
+  family.update({pids: [50], get: () => undefined});
+  family.update(tableOf(info(51, 1, 50)));
+  t.deepEqual(family.members, [info(51, 1, 50)]);
+});
+
 test('a pid given out again brings neither its new holder nor that session into the family', t => {
   const family = new Family([info(50, 9, 50)]);
   family.update(tableOf(info(50, 1, 50, 'late'), info(51, 50, 50, 'late')));

@@ -1,9 +1,11 @@
 import {once} from 'node:events';
-import {readdirSync} from 'node:fs';
+import {readdirSync, readFileSync} from 'node:fs';
+import {join} from 'node:path';
 import type {Readable} from 'node:stream';
 import {text} from 'node:stream/consumers';
 import test from 'ava';
 import {execa} from 'execa';
+import {held} from '../../src/process/held.js';
 import {spawnTree} from '../../src/process/spawn.js';
 import {descendantsOf, isAlive, survivors} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
@@ -84,4 +86,30 @@ test('the reaper does not keep its owner alive, and leaves with it', async t => 
   owner.stdin.end();
   t.is((await owner).exitCode, 0);
   t.deepEqual(await survivors(all), []);
+});
+
+test('a process gets variables whose names a shell would drop', async t => {
+  const odd = {'a.b': 'x "y" $z', '-c': '=\n'};
+  const tree = spawnTree({command: process.execPath, args: ['-p', 'JSON.stringify(process.env)'], cwd: '.', env: odd});
+  const seen = await text(tree.stdout);
+  t.like(JSON.parse(seen), odd);
+  t.notRegex(seen, /CARRIED/);
+});
+
+test('a process whose first act is to kill its owner is still ended', async t => {
+  const cwd = scratch();
+  const launch = {command: 'sh', args: ['-c', 'echo $$ > pid; kill -KILL $PPID; exec sleep 60'], cwd, env};
+  const owner = `import {spawnTree} from './src/process/spawn.ts'; spawnTree(${JSON.stringify(launch)});`;
+  const {signal} = await execa(process.execPath, ['--import=tsx', '--input-type=module', '-e', owner], {reject: false});
+  t.is(signal, 'SIGKILL');
+  t.deepEqual(await survivors([Number(readFileSync(join(cwd, 'pid'), 'utf8'))]), []);
+});
+
+test('a program never starts if its owner goes before releasing it', async t => {
+  const {args} = held({command: 'echo', args: ['started'], cwd: '.', env});
+  t.like(await execa('sh', ['-c', 'exec sh "$@" 3< /dev/null', 'sh', ...args], {reject: false}), {
+    exitCode: 1,
+    stdout: '',
+    stderr: '',
+  });
 });
