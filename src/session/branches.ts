@@ -57,7 +57,7 @@ export function fork(step: Step, branchId: string, {messageId, before}: ForkPoin
     contextFrom: last?.contextFrom ?? 0,
     lastMessageId,
     config: named.config,
-    native: last?.native && {...last.native, unheardFrom: last.native.unheardFrom ?? last.record + 1},
+    native: last?.native,
   } satisfies Branch;
   step.record('branch_created', {branchId, branch, fromMessageId: lastMessageId ?? messageId});
   step.record('active_branch_changed', {branchId});

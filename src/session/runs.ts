@@ -75,11 +75,16 @@ export function closeTurn(step: Step, reason: string): void {
   interruptCalls(step, reason);
 }
 
-/** Notes where the engine keeps the context, unless that is on record already. */
-export function keepContext(step: Step, native: Native): void {
+/**
+ * Notes where the engine keeps the context, and how much it has heard. Until a turn has completed, an engine may have
+ * saved nothing and would resume with a blank context, so only then does a new engine session go on record.
+ */
+export function keepContext(step: Step, native: Native, hasCompleted = false): void {
   const known = step.session.branch.native;
   const fields = ['engine', 'session', 'forkAt', 'dollars', 'unheardFrom'] as const;
-  if (fields.some(field => known?.[field] !== native[field])) step.fact('context_kept', {native});
+  const isKnown = known?.engine === native.engine && known.session === native.session;
+  if ((isKnown || hasCompleted) && fields.some(field => known?.[field] !== native[field]))
+    step.fact('context_kept', {native});
 }
 
 /** The kernel messages of a turn that the engine has answered. */

@@ -28,6 +28,10 @@ function amendLastMessage(
   if (place) rows.put('session_message', place.id, {...place.body, ...change(place.body)});
 }
 
+/** Until a later fact says otherwise, so that a run that never reaches its engine loses nothing. */
+const unheard = (branch: Branch, {records}: Session): Branch =>
+  branch.native ? {...branch, native: {...branch.native, unheardFrom: branch.native.unheardFrom ?? records}} : branch;
+
 function switchTo(rows: Rows, {sessionId, branch}: Session, branchId = branch.branchId): Branch {
   const target = rows.get('session_branch', within(sessionId, branchId));
   if (!target) return branch;
@@ -53,7 +57,12 @@ export function evolveBranch(rows: Rows, session: Session, {event_type: type, pa
     case 'run_started':
       return {...branch, config: {...branch.config, approvals: payload.approvals}};
     case 'message_committed':
-      return placeMessage(rows, session, branch, payload.message.id);
+      return placeMessage(
+        rows,
+        session,
+        payload.message.type === 'user' ? unheard(branch, session) : branch,
+        payload.message.id,
+      );
     case 'tool_call_requested':
       amendLastMessage(rows, session, ({open}) => ({open: [...open, payload.toolCallId]}));
       return branch;

@@ -1,4 +1,5 @@
 import {LRUCache} from 'lru-cache';
+import pLimit from 'p-limit';
 import {messageOf, Refusal} from '../../contract/errors.js';
 import type {ModelInfo} from '../../contract/settings.js';
 import type {EngineHost, EngineSpec, Environment} from '../../engines/engine.js';
@@ -10,6 +11,8 @@ import type {Pool} from './pool.js';
 import {launchKey} from './seat.js';
 
 const keptMs = 10 * 60 * 1000;
+/** Probes do not wait under the cap on engines: every place there could be held by a run that waits for this client. */
+const maxProbes = 4;
 
 const deaf: EngineHost = {emit() {}, approve: async () => false, congestion: () => undefined, diagnose() {}};
 
@@ -22,6 +25,7 @@ interface Probe {
 /** The models that each engine offers. It asks a running process if there is one, and else starts one to ask. */
 export class Catalog {
   readonly #known = new LRUCache<string, Promise<ModelInfo[]>>({max: 64, ttl: keptMs});
+  readonly #probes = pLimit(maxProbes);
 
   constructor(
     private readonly services: Services,
@@ -34,11 +38,8 @@ export class Catalog {
     const key = launchKey(probe);
     let models = this.#known.get(key);
     if (!models) {
-      models =
-        this.pool
-          .find(key)
-          ?.engine.models()
-          .catch(() => this.#ask(probe)) ?? this.#ask(probe);
+      const ask = (): Promise<ModelInfo[]> => this.#probes(() => this.#ask(probe));
+      models = this.pool.find(key)?.engine.models().catch(ask) ?? ask();
       this.#known.set(key, models);
     }
     try {

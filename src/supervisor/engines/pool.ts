@@ -34,14 +34,19 @@ export class Pool {
     return [...this.#seats.keys()].find(seat => seat.key === key);
   }
 
-  async take(session: Session, terms: Terms, signal: AbortSignal): Promise<Seat> {
+  /** `onAdmitted` is called once the run no longer waits for a place under the cap. */
+  async take(session: Session, terms: Terms, signal: AbortSignal, onAdmitted: () => void): Promise<Seat> {
     const {sessionId, branch} = session;
     const warm = this.#unpark(sessionId);
     const fits = warm?.lineage === lineageOf(session) && warm.seat.key === launchKey(terms);
-    if (fits && (await warm.seat.configure(terms.settings))) return warm.seat;
+    if (fits && (await warm.seat.configure(terms.settings))) {
+      onAdmitted();
+      return warm.seat;
+    }
     // Some engines refuse to resume a session that another process still has open.
     await this.#stop(owner => owner === sessionId);
     const free = await this.#slot(terms, signal);
+    onAdmitted();
     try {
       const {engines, log} = this.services;
       const seat = await Seat.open(engines, terms, {native: branch.native, signal, log});

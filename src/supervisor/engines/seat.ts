@@ -1,5 +1,13 @@
+import {existsSync} from 'node:fs';
 import type {Usage} from '../../contract/settings.js';
-import type {Engine, EngineEvent, EngineHost, EngineSettings, Engines} from '../../engines/engine.js';
+import {
+  type Engine,
+  type EngineEvent,
+  EngineFailure,
+  type EngineHost,
+  type EngineSettings,
+  type Engines,
+} from '../../engines/engine.js';
 import type {Native} from '../../session/rows.js';
 import {usageSince} from '../../session/spend.js';
 import type {Terms} from '../terms.js';
@@ -46,6 +54,7 @@ export class Seat {
     {native, signal, log}: {native?: Native; signal: AbortSignal; log(line: string): void},
   ): Promise<Seat> {
     const {spec, cwd, env, settings, masker} = terms;
+    if (!existsSync(cwd)) throw new EngineFailure('other', `The session's directory, ${cwd}, no longer exists.`);
     const from = native?.engine === spec.id ? native : undefined;
     let seat: Seat | undefined;
     const host: EngineHost = {

@@ -15,6 +15,7 @@ export class Meter {
   #reported = 0;
   #priced = 0;
   #hasUnpriced = false;
+  #isAdmitted = false;
   #wallMs = 0;
   #runningSince: number | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -62,9 +63,15 @@ export class Meter {
     this.#check();
   }
 
-  /** The clock runs while the engine has the run and no approval is pending. */
+  /** The clock starts once the run no longer waits for a place among the engines. */
+  admit(): void {
+    this.#isAdmitted = true;
+    this.setRunning(true);
+  }
+
+  /** It stands still while an approval is pending. */
   setRunning(isRunning: boolean): void {
-    if (isRunning === (this.#runningSince !== undefined)) return;
+    if (!this.#isAdmitted || isRunning === (this.#runningSince !== undefined)) return;
     this.#wallMs = this.spent.wallMs;
     this.#runningSince = isRunning ? performance.now() : undefined;
     if (isRunning) this.#check();

@@ -122,11 +122,10 @@ export class Runner {
     const {terms, job} = this.order;
     const isFirst = !this.#turn;
     const [seat] = await Promise.all([
-      this.pool.take(this.#scribe.session, terms, this.#stopping.signal),
+      this.pool.take(this.#scribe.session, terms, this.#stopping.signal, () => this.meter.admit()),
       this.#witness.ready,
     ]);
     this.#seat = seat;
-    this.meter.setRunning(true);
     const nativeSession = terms.masker.text(seat.engine.session);
     if (isFirst) this.#scribe.note(step => engineTookRun(step, terms.spec.id, nativeSession, job?.node));
     return seat;
@@ -191,7 +190,7 @@ export class Runner {
         this.#stop(later => requestStop(later, {code: 'other', message: "The attempt's lease expired."}));
       } else {
         this.meter.setBudget(attempt?.budget);
-        this.meter.setRunning(this.#seat !== undefined && !run.pending);
+        this.meter.setRunning(!run.pending);
         this.#turn?.steer();
       }
     };

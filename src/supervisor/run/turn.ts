@@ -49,19 +49,25 @@ export class Turn {
   }
 
   async prompt({contents, firstRecord}: Delivery): Promise<void> {
-    const {engine} = this.seat;
+    const {seat} = this;
+    const {scribe, terms} = this.parts;
+    seat.unheardFrom ??= firstRecord;
+    const {engine, unheardFrom, told} = seat;
     const parts = await this.#withPreamble(await this.#read(contents), firstRecord);
     await this.#play(async () => {
       const ended = engine.prompt(parts);
-      this.seat.told = this.parts.terms.settings.instructions;
+      Object.assign(seat, {unheardFrom: undefined, told: terms.settings.instructions});
+      const native = seat.native();
+      scribe.note(step => keepContext(step, native));
       // Without a model, a steer is one more command, and must not cancel the one before it.
-      this.#takesSteers = this.parts.terms.traits.remembers;
+      this.#takesSteers = terms.traits.remembers;
       this.steer();
-      const end = await ended;
-      const isForgotten = end.status === 'interrupted' && engine.abilities.forgetsInterrupted;
-      this.seat.unheardFrom = isForgotten ? (this.seat.unheardFrom ?? firstRecord) : undefined;
-      if (isForgotten) this.seat.told = undefined;
-      return end;
+      const status = await ended.then(
+        end => end.status,
+        () => 'failed',
+      );
+      if (status !== 'completed' && engine.abilities.forgetsInterrupted) Object.assign(seat, {unheardFrom, told});
+      return ended;
     });
   }
 
@@ -154,7 +160,7 @@ export class Turn {
     if (instructions && !seat.engine.abilities.instructions && seat.told !== instructions) {
       preamble.push(text(`<instructions>\n${instructions}\n</instructions>\n\n`));
     }
-    if (terms.traits.remembers && seat.unheardFrom !== undefined) {
+    if (terms.traits.remembers && seat.unheardFrom !== undefined && seat.unheardFrom < firstRecord) {
       const seed = await readSeed(ledger, scribe.session, seat.unheardFrom, firstRecord);
       if (seed) await scribe.write(step => step.fact('context_seeded', {}));
       if (seed) preamble.push(text(seed));
@@ -183,14 +189,14 @@ export class Turn {
     const stopReason = isWhole ? (end.truncated ? 'length' : 'completed') : end ? 'cancelled' : 'error';
     this.#observer.voice.commit(stopReason);
     await this.#steering;
+    this.seat.unheardFrom ??= this.carried?.firstRecord;
     const reason = isWhole ? 'the turn ended' : 'the turn was cut short';
     await desk.clear(reason);
     const isPrompt = !this.#observer.aside;
     const native = this.seat.native(isWhole && !this.carried ? end.anchor : undefined);
     await scribe.write(step => {
       closeTurn(step, reason);
-      // Until a turn has completed, an engine may have saved nothing, and would resume with a blank context.
-      if (isPrompt && (isWhole || step.session.branch.native?.session === native.session)) keepContext(step, native);
+      if (isPrompt) keepContext(step, native, isWhole);
     });
   }
 }
