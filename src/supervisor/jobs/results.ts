@@ -1,13 +1,14 @@
 import type {JobAttempt, Job as Shown} from '../../contract/work.js';
 import type {Ledger} from '../../ledger/ledger.js';
 import type {Job, Lane, Try} from '../../session/job/rows.js';
-import type {Supervised} from '../../session/rows.js';
+import type {Spend, Supervised} from '../../session/rows.js';
 import {addSpend, nothingSpent, toCost} from '../../session/spend.js';
 import {readBlocks, textOf} from '../../session/views/content.js';
 
 interface Found {
   attempt: JobAttempt;
   run?: Supervised;
+  spent: Spend;
   /** The sequence of the event that made the attempt. */
   madeAt: number;
   isWinner: boolean;
@@ -18,12 +19,15 @@ async function find(ledger: Ledger, lane: Lane, tried: Try): Promise<Found> {
   const {attemptId, round, headSha, gates = []} = tried;
   const [row, supervised] = await Promise.all([ledger.row('attempt', attemptId), ledger.row('supervised', attemptId)]);
   const run = supervised?.body;
-  const {usage, cost, error} = run?.result ?? {};
+  const live = run && !run.result ? (await ledger.row('session', sessionId))?.body.run : undefined;
+  const spent = run?.spent ?? (live?.attemptId === attemptId ? live.spent : nothingSpent);
+  const [usage, cost, error] = [spent.usage, toCost(spent.dollars), run?.result?.error];
   const state = row?.body.state ?? 'unknown';
   const place = {worktree: worktree?.path, branch: worktree?.branch, headSha, diffRef: run?.diffRef};
   return {
     attempt: {attemptId, sessionId, profileId, round, state, error: tried.error ?? error, ...place, gates, usage, cost},
     run,
+    spent,
     madeAt: row?.stream ?? 0,
     isWinner: outcome === 'passed' && tried === tries.at(-1),
   };
@@ -39,7 +43,7 @@ export async function presentJob(ledger: Ledger, job: Job): Promise<Shown> {
   found.sort((a, b) => a.madeAt - b.madeAt);
   const answer = (found.find(each => each.isWinner) ?? found.findLast(each => each.run?.result?.answer))?.run?.result
     ?.answer;
-  const {usage, dollars} = found.map(each => each.run?.spent ?? nothingSpent).reduce(addSpend, nothingSpent);
+  const {usage, dollars} = found.map(each => each.spent).reduce(addSpend, nothingSpent);
   return {
     taskId,
     state,
