@@ -26,7 +26,7 @@ export function addCommands(program: Command, wiring: Wiring): void {
     .option('--cwd <dir>', 'the workspace, if not this directory')
     .option('--worktree', 'work on a new branch, in a git worktree')
     .option('--base <commit>', 'where a worktree starts, if not at HEAD')
-    .option('--setup <command>', 'a shell command to run once in a new worktree')
+    .option('--setup <command>', 'a shell command to run once, before the first run')
     .option('--gate <command>', 'a shell command that must pass afterwards; may be repeated', collect)
     .option('--rounds <n>', 'how many runs the engine gets to pass the gates', parseCount)
     .addOption(new Option('--approvals <mode>', 'how tool calls are approved').choices(approvalModes))

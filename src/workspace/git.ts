@@ -8,6 +8,13 @@ export interface GitCall {
   maxBytes?: number;
 }
 
+interface GitSetup {
+  env?: Environment;
+  settings?: readonly string[];
+  /** How long each command may take. */
+  timeoutMs?: number;
+}
+
 export interface GitResult {
   exitCode?: number;
   stdout: Buffer;
@@ -39,15 +46,17 @@ export class Git {
   readonly #cwd: string;
   readonly #env: Environment;
   readonly #flags: readonly string[];
+  readonly #timeoutMs: number | undefined;
 
-  constructor(cwd: string, env: Environment, own: {env?: Environment; settings?: readonly string[]} = {}) {
+  constructor(cwd: string, env: Environment, own: GitSetup = {}) {
     const inherited = Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || harmless.test(name));
     this.#cwd = cwd;
+    this.#timeoutMs = own.timeoutMs;
     this.#env = {...Object.fromEntries(inherited), ...fixed, ...own.env};
     this.#flags = [...overrides, ...(own.settings ?? [])].flatMap(setting => ['-c', setting]);
   }
 
-  /** Rejects only if git could not be started. */
+  /** Rejects only if git could not be started, or ran out of time. */
   async attempt(args: readonly string[], {input, maxBytes = Infinity}: GitCall = {}): Promise<GitResult> {
     const tree = spawnTree({command: 'git', args: [...this.#flags, ...args], cwd: this.#cwd, env: this.#env});
     tree.stdin.end(input);
@@ -59,7 +68,12 @@ export class Git {
       size += chunk.length;
       if (size > maxBytes) void tree.stop(0);
     });
+    const deadline = this.#timeoutMs === undefined ? undefined : AbortSignal.timeout(this.#timeoutMs);
+    const stop = () => void tree.stop(0);
+    deadline?.addEventListener('abort', stop);
     const [{exitCode, signal, error}, stderr] = await Promise.all([tree.exited, text(tree.stderr)]);
+    deadline?.removeEventListener('abort', stop);
+    if (deadline?.aborted) throw new Error(`git ${args[0]} took over ${this.#timeoutMs} ms in ${this.#cwd}`);
     if (error) throw new Error(this.#whyNotStarted(error), {cause: error});
     const complaint = stderr.trim().slice(-complaintLength) || `it ended with ${signal ?? `exit code ${exitCode}`}`;
     return {exitCode, stdout: Buffer.concat(chunks), cut: size > maxBytes, complaint};

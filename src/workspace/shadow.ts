@@ -6,6 +6,8 @@ import {Git} from './git.js';
 
 // A split index would be written beside the real one. The objects are short-lived, so speed beats size.
 const settings = ['core.splitIndex=false', 'core.looseCompression=1', 'protocol.allow=never'];
+// A filter that hangs must not hold up a run for ever.
+const timeoutMs = 60_000;
 
 /** Indexes and an object folder of our own over the user's work tree, so that staging writes nothing of theirs. */
 export class Shadow {
@@ -38,7 +40,7 @@ export class Shadow {
 
   git(index: 'before' | 'after'): Git {
     const env = {GIT_INDEX_FILE: this.#path(index), GIT_OBJECT_DIRECTORY: this.#path('objects')};
-    return new Git(this.root, this.env, {env, settings});
+    return new Git(this.root, this.env, {env, settings, timeoutMs});
   }
 
   /** Git with the index `after`, made afresh from `before`. */

@@ -94,3 +94,16 @@ test.serial('schema prints an OpenRPC document without making a store', async t 
   t.true((await json('schema')).methods.some((method: any) => method.name === 'work/run'));
   t.false(existsSync(box.store));
 });
+
+test.serial('wait exits 75 when the run it waits for is killed, and the same task id resumes the job', async t => {
+  const {cli, box} = commandLine(t);
+  const job = ['run', '--task-id', 'mine', script({tool: 'look'}, {waitFor: 'go'}, {say: 'done'})];
+  const running = cli(...job);
+  await watchText(running.stderr)(/look/);
+  const waiting = cli('wait', 'mine');
+  running.kill('SIGKILL');
+  t.is((await waiting).exitCode, 75);
+  t.regex((await cli('ls')).stdout, /^mine .* input_required /m);
+  writeFileSync(join(box.cwd, 'go'), '');
+  t.like(await cli(...job), {exitCode: 0, stdout: 'done\n'});
+});
