@@ -120,8 +120,6 @@ export interface Ledger {
   facts(sessionId: string, query: FactQuery): Promise<{facts: Fact[]; hasMore: boolean}>;
   /** Ascending. Cut at `limit` and at 2 MiB, keeping one unless `limit` is 0. `head` is read with them, or later. */
   events(query: EventQuery): Promise<{events: LoggedEvent[]; hasMore: boolean; head: number}>;
-  /** The events with these sequences, ascending. */
-  eventsAt(sequences: readonly number[]): Promise<LoggedEvent[]>;
   /** The newest event on disk. Sequences start at 1 and have no gaps, so `sequence` is also the count of events. */
   tip(): Promise<Tip>;
   readonly blobs: Blobs;

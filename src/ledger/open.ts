@@ -85,10 +85,6 @@ class StoredLedger implements Ledger {
     return {events: items.map(parseEvent), hasMore, head: (await this.tip()).sequence};
   }
 
-  async eventsAt(sequences: readonly number[]): Promise<LoggedEvent[]> {
-    return (await this.store.reads.eventsAt(sequences)).map(parseEvent);
-  }
-
   tip(): Promise<Tip> {
     return this.store.reads.tip();
   }

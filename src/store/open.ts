@@ -1,5 +1,5 @@
 import {chmodSync, existsSync, mkdirSync, writeFileSync} from 'node:fs';
-import {join} from 'node:path';
+import {dirname, join, resolve} from 'node:path';
 import {messageOf, Refusal} from '../contract/errors.js';
 import {BlobStatements} from './blobs.js';
 import {check, emptyTip, tipQuery} from './check.js';
@@ -52,10 +52,23 @@ export function existingFile(folder: string): string {
   throw new Refusal('not_found', `There is no store at ${file}. Name its folder with --store.`);
 }
 
+/** Node's recursive `mkdir` loops for ever where a file system answers ENOENT under a parent that exists. */
+function makeWithParents(folder: string): boolean {
+  if (existsSync(folder) || dirname(folder) === folder) return false;
+  makeWithParents(dirname(folder));
+  try {
+    mkdirSync(folder, 0o700);
+  } catch (error) {
+    // Another daemon may have been quicker.
+    if (!existsSync(folder)) throw error;
+  }
+  return true;
+}
+
 /** A store inside a repository would otherwise show up in its status, and in every run's diff. */
 export function makeFolder(folder: string): void {
   try {
-    if (mkdirSync(folder, {recursive: true, mode: 0o700})) writeFileSync(join(folder, '.gitignore'), '*\n');
+    if (makeWithParents(resolve(folder))) writeFileSync(join(folder, '.gitignore'), '*\n');
   } catch (error) {
     throw new Refusal('storage', `${databaseFile(folder)} cannot be made: ${messageOf(error)}`);
   }

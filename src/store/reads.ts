@@ -30,13 +30,6 @@ export const readsOf = (reader: Connection): Reads => ({
   },
   rows: (kind, query) => readRows(reader, kind, query),
   events: query => readEvents(reader, query),
-  async eventsAt(sequences) {
-    const events = await reader.all<{body: string}>(
-      'SELECT body FROM events WHERE seq IN (SELECT value FROM json_each(?)) ORDER BY seq',
-      [JSON.stringify(sequences)],
-    );
-    return events.map(({body}) => body);
-  },
   facts: (sessionId, query) => readFacts(reader, sessionId, query),
   contents: addresses => readContents(reader, addresses),
 });

@@ -127,7 +127,6 @@ export interface Reads {
   row(kind: string, id: string): Promise<Row | undefined>;
   rows(kind: string, query: RowQuery): Promise<{rows: Row[]; next?: string}>;
   events(query: EventQuery): Promise<Page<string>>;
-  eventsAt(sequences: readonly number[]): Promise<string[]>;
   /** The page's bound counts the content that the events name. Without a session, every event. */
   facts(sessionId: string | undefined, query: FactQuery): Promise<Page<string>>;
   /** Leaves out what is unknown, pruned or shredded. */

@@ -144,3 +144,14 @@ test("a new store is its user's alone, and git ignores it", async t => {
   t.deepEqual(modes, [0o700, 0o600, 0o600]);
   t.is(readFileSync(join(daemon.store, '.gitignore'), 'utf8'), '*\n');
 });
+
+test('a store is made with its parents, and one that cannot be made is refused with its path', async t => {
+  const root = scratch({file: ''});
+  const serve = (store: string) =>
+    piped(t, lines(request(1, 'kernel/health')), ['serve', '--store', join(root, store)]);
+
+  t.deepEqual(outcomes((await serve('a/b/c')).replies), ['1: ok']);
+  const {exitCode, stderr} = await serve('file/b');
+  t.is(exitCode, 1);
+  t.regex(stderr, /file\/b\/ledger\.db cannot be made: ENOTDIR/);
+});
