@@ -3,7 +3,7 @@ import {type Client, type Job, type SessionState, toolDetails} from '../client/i
 import type {Match} from '../contract/find.js';
 import type {ProjectionKind, Projections} from '../contract/kernel/projections.js';
 import {textOf, toolLine} from './format.js';
-import {recordPages} from './records.js';
+import {approvalIdOf, recordPages} from './records.js';
 import {findTarget, onlySession, statesOf} from './target.js';
 
 interface Prompt {
@@ -63,9 +63,9 @@ async function conversationOf(
         prompts.push({at, sessionId, text: textOf(record.payload.message.content)});
       } else if (record.type === 'tool_call_requested') {
         calls.set(record.payload.toolCallId, {at, sessionId, summary: toolLine(toolDetails(record))});
-      } else if (record.type === 'approval_requested') {
+      } else if (record.type === 'policy_decision_recorded') {
         const call = calls.get(record.payload.toolCallId);
-        if (call) call.approvalId = record.payload.approvalId;
+        if (call) call.approvalId = approvalIdOf(record);
       }
     }
   }

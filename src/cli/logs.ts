@@ -4,7 +4,7 @@ import {exitCodes} from './exit.js';
 import {settingsLine, textOf, toolLine} from './format.js';
 import type {Invocation} from './invoke.js';
 import {coloursFor, print} from './output.js';
-import {recordPages} from './records.js';
+import {isDenial, recordPages} from './records.js';
 import {findTarget, statesOf} from './target.js';
 import {indent, plain, safeJson} from './text.js';
 
@@ -17,6 +17,7 @@ function describeMessage(message: Message): string {
 }
 
 function describe(record: AgentRecord): string {
+  if (isDenial(record)) return red('  denied');
   switch (record.type) {
     case 'message_committed':
       return describeMessage(record.payload.message);
@@ -25,7 +26,7 @@ function describe(record: AgentRecord): string {
     case 'approval_requested':
       return yellow(`  approval ${record.payload.approvalId}`);
     case 'approval_resolved':
-      return record.payload.decision.type === 'deny' ? red('  denied') : green('  allowed');
+      return green('  allowed');
     case 'tool_execution_finished': {
       const output = indent(plain(textOf(record.payload.content)).trimEnd());
       return output && (record.payload.isError ? red : dim)(output);

@@ -2,6 +2,7 @@ import {type AgentEvent, type AgentRecord, type Client, toolDetails} from '../cl
 import {Approvals} from './approvals.js';
 import {duration, joined, type Spend, spend, toolLine} from './format.js';
 import {coloursFor} from './output.js';
+import {isDenial} from './records.js';
 import {StatusLine} from './status-line.js';
 import {oneLine} from './text.js';
 
@@ -76,9 +77,8 @@ export class Progress {
     const label = this.#labels.get(record.sessionId) ?? '';
     if (record.type === 'tool_call_requested') this.note(dim(label + toolLine(toolDetails(record))));
     if (record.type === 'approval_requested') this.#approvals.check(record.sessionId);
-    if (record.type !== 'approval_resolved') return;
-    this.#approvals.resolved(record.payload.approvalId);
-    if (record.payload.decision.type === 'deny') this.note(`${label}${red('denied')}`);
+    if (record.type === 'approval_resolved') this.#approvals.resolved(record.payload.approvalId);
+    if (isDenial(record)) this.note(`${label}${red('denied')}`);
   }
 }
 

@@ -107,3 +107,10 @@ test.serial('wait exits 75 when the run it waits for is killed, and the same tas
   writeFileSync(join(box.cwd, 'go'), '');
   t.like(await cli(...job), {exitCode: 0, stdout: 'done\n'});
 });
+
+test.serial("show tells a policy's decision, with its receipt, from a call that was never asked about", async t => {
+  const {cli} = commandLine(t);
+  const calls = script({tool: 'look'}, {run: 'echo hi', ask: true});
+  t.regex((await cli('run', '--task-id', 'mine', '--approvals', 'deny', calls)).stderr, /echo hi\ndenied\n/);
+  t.regex((await cli('show', 'mine')).stdout, /look · not asked\n.*\$ echo hi\n.*receipt +approval · deny · by policy/);
+});
