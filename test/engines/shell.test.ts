@@ -61,6 +61,13 @@ test('a command that reads its input gets none, and a background job does not ho
   t.deepEqual(await survivors([pid]), []);
 });
 
+test('a command that kills its process group does not take the engine with it', async t => {
+  const {ask} = await startEngine(t, 'shell');
+
+  t.like(await t.throwsAsync(ask('kill 0')), {code: 'other', message: 'The command was killed by SIGTERM.'});
+  t.is(await ask('echo next'), 'next\n');
+});
+
 test('an interrupt kills the command and its children, even those that ignore SIGTERM', async t => {
   const {engine, cwd} = await startEngine(t, 'shell');
   const file = join(cwd, 'pids');

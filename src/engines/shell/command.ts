@@ -18,11 +18,13 @@ export interface Command {
 }
 
 export function startCommand(line: string, cwd: string, onOutput: (text: string) => void): Command {
-  const strangers = readProcessTable().pids;
-  const child = spawn('/bin/sh', ['-c', withOnePipe, line], {cwd, stdio: ['ignore', 'pipe', 'ignore'], detached: true});
+  const table = readProcessTable();
+  // Our session is how the daemon finds a job whose shell has gone. If it is not ours alone, it must not be ended.
+  const detached = table.get(process.pid)?.session !== process.pid;
+  const child = spawn('/bin/sh', ['-c', withOnePipe, line], {cwd, stdio: ['ignore', 'pipe', 'ignore'], detached});
   const {pid, stdout} = child;
   const leader = pid === undefined ? [] : [readProcessTable().get(pid) ?? {pid, parent: 0, session: pid, started: ''}];
-  const family = new Family(leader, strangers);
+  const family = new Family(leader, table.pids);
   const closed = new Promise(resolve => child.once('close', resolve));
   stdout.setEncoding('utf8').on('data', onOutput);
   const exited = once(child, 'exit').then(async ([exitCode, signal]) => {

@@ -70,4 +70,5 @@ const splitter = new FrameSplitter(
 );
 process.stdin.on('data', (chunk: Buffer) => splitter.push(chunk)).on('end', exit);
 process.stdout.on('error', exit);
-process.on('SIGTERM', exit);
+// Commands share our process group, and `kill 0` is a common way for one to clean up. The end of input stops us.
+process.on('SIGTERM', () => {});
