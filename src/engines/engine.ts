@@ -40,7 +40,7 @@ export interface Abilities {
   instructions: boolean;
   /** `bare` compacts but takes no instruction. */
   compaction: 'none' | 'bare' | 'instructed';
-  /** It drops an interrupted turn from its context, prompt included. */
+  /** Read after a turn that did not complete: the engine has dropped it from its context, prompt included. */
   forgetsInterrupted: boolean;
 }
 

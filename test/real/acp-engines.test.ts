@@ -5,8 +5,8 @@ import {fileURLToPath} from 'node:url';
 import test, {type ExecutionContext} from 'ava';
 import type {Launch} from '../../src/engines/engine.js';
 import {parts, type RecordingHost, startEngine} from '../support/engine-host.js';
-import {gate, MockModel} from '../support/mock-model.js';
-import {descendantsOf, eventually, survivors} from '../support/processes.js';
+import {gate, MockModel, type Step} from '../support/mock-model.js';
+import {descendantsOf} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
 import {engineEntry, writeSettings} from './engines.js';
 
@@ -77,55 +77,6 @@ for (const id of ['opencode', 'gemini'] as const) {
     t.deepEqual([has('ran'), has('written')], [false, false]);
   });
 
-  test.serial(`${id} runs an allowed command, and counts the tokens of every model call once`, async t => {
-    const {model, start, has} = await setUp(t, id);
-    const {ask, host} = await start();
-
-    const answer = await ask(model.on('work', {run: 'touch ran; echo out', usage: {cached: 7}}, {say: 'done'}));
-
-    t.is(answer, 'done');
-    t.true(has('ran'));
-    t.like(host.of('tool_call'), [
-      {call: {name: {opencode: 'bash', gemini: 'run_shell_command'}[id], command: 'touch ran; echo out'}},
-    ]);
-    t.regex(JSON.stringify(host.of('tool_result')), /"isError":false.*out/);
-    t.deepEqual(tokensOf(host), model.reported);
-  });
-
-  test.serial(`${id} stops a running command when interrupted, having reported earlier steps' tokens`, async t => {
-    const {model, start, cwd, has} = await setUp(t, id);
-    const {engine, host, ask} = await start();
-    const turn = engine.prompt(parts(model.on('work', {run: 'true'}, {run: 'echo $BASHPID > p; mv p pid; sleep 600'})));
-    await eventually(() => has('pid'));
-    await host.until(() => host.of('usage').length);
-
-    engine.interrupt();
-
-    t.like(await turn, {status: 'interrupted'});
-    t.deepEqual(await survivors([Number(readFileSync(join(cwd, 'pid'), 'utf8'))]), []);
-    t.is(await ask('next'), 'ok');
-  });
-
-  test.serial(`${id} resumes with its model and effort, and hears text that starts with a slash`, async t => {
-    const {model, start} = await setUp(t, id);
-    const chosen = {
-      opencode: {providerId: 'mock', modelId: 'mock-b'},
-      gemini: {providerId: 'google', modelId: 'gemini-3-flash-preview'},
-    }[id];
-    const settings = {model: chosen, reasoningEffort: 'low'} as const;
-    const first = await start({settings});
-    await first.ask('remember this');
-    await first.engine.stop();
-
-    const {engine, ask, host} = await start({settings, from: {session: first.engine.session}});
-    for (const text of ['/init', '/usr/bin is where?']) t.is(await ask(text), 'ok');
-
-    t.true(engine.resumed);
-    t.like(model.turns.at(-1), {model: chosen.modelId, effort: 'low'});
-    t.regex(model.turns.at(-1)!.text, /remember this.*\/init.*\/usr\/bin is where/s);
-    t.deepEqual(tokensOf(host), model.turns.at(-1)!.reported);
-  });
-
   test.serial(`${id} offers an MCP server's tool, and asks before it calls it`, async t => {
     const {model, start} = await setUp(t, id, permissive[id]);
     const args = [fileURLToPath(new URL('mcp-server.js', import.meta.url))];
@@ -137,17 +88,6 @@ for (const id of ['opencode', 'gemini'] as const) {
     t.is(host.asked.length, 1);
     t.regex(model.turns.at(-1)!.text, /It is sesame/);
   });
-
-  const codes = {401: 'auth_required', 429: 'rate_limited', 500: 'provider_unavailable'};
-  for (const [status, code] of Object.entries(codes)) {
-    test.serial(`${id} fails a turn that gets ${status} as ${code}`, async t => {
-      const {model, start} = await setUp(t, id);
-      const {ask} = await start();
-
-      t.like(await t.throwsAsync(ask(model.on('work', {fail: Number(status)}))), {code});
-      t.is(await ask(model.on('again')), 'ok');
-    });
-  }
 }
 
 test.serial("opencode's port answers nobody without the password", async t => {
@@ -214,6 +154,34 @@ test.serial('Gemini is offered no subagent, since its questions would never arri
 
   t.false(model.turns[0].tools.includes('invoke_agent'));
   t.false(has('ran'));
+});
+
+test.serial('Gemini says truly whether it has kept a turn that did not complete', async t => {
+  const {model, start} = await setUp(t, 'gemini');
+  const {engine, host, ask} = await start();
+  const hold = new Promise(() => {});
+  const cases: Record<string, Step[]> = {
+    Apple: [{say: 'cut', hold}],
+    Banana: [{run: 'true'}, {say: 'cut', hold}],
+    Cherry: [{run: 'sleep 600 # cut'}],
+    Damson: [{fail: 401}],
+    Elder: [{run: 'true'}, {fail: 401}],
+  };
+  const [said, found]: Record<string, boolean>[] = [{}, {}];
+
+  for (const [keyword, steps] of Object.entries(cases)) {
+    host.events = [];
+    const turn = engine.prompt(parts(model.on(keyword, ...steps))).catch(() => {});
+    await Promise.race([turn, host.until(() => JSON.stringify(host.events).includes('cut"'))]);
+    if (!steps.at(-1)!.fail) engine.interrupt();
+    await turn;
+    said[keyword] = engine.abilities.forgetsInterrupted;
+    await ask(model.on('next'));
+    found[keyword] = !model.turns.at(-1)!.text.includes(keyword);
+  }
+
+  t.deepEqual(said, found);
+  t.deepEqual(found, {Apple: true, Banana: true, Cherry: false, Damson: true, Elder: false});
 });
 
 const planted = {

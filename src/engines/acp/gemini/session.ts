@@ -28,10 +28,24 @@ function withInput(update: Fields): Fields {
 class GeminiSession extends AcpSession {
   #tokens = 0;
   #retries = 0;
+  /** It runs one tool at a time. */
+  #isInTool = false;
+  #isInterrupted = false;
+
+  /** A cancel during any reply of the model undoes the whole turn. One during a tool or its approval undoes nothing. */
+  override interrupt(): void {
+    if (!this.#isInterrupted) this.abilities.forgetsInterrupted = !this.#isInTool;
+    this.#isInterrupted = true;
+    super.interrupt();
+  }
 
   protected override async conclude(turn: Turn, reply: Promise<Fields>): Promise<TurnEnd> {
     this.#tokens = 0;
     this.#retries = 0;
+    this.#isInTool = false;
+    this.#isInterrupted = false;
+    // An error undoes the turn only if it comes before the first tool.
+    this.abilities.forgetsInterrupted = true;
     const result = await reply;
     const usage = usageOf(result.usage);
     this.spent(usage && normalise(usage));
@@ -41,7 +55,7 @@ class GeminiSession extends AcpSession {
   }
 
   protected override update(update: Fields): void {
-    const {sessionUpdate, used, _meta} = update;
+    const {sessionUpdate, status, used, _meta} = update;
     if (sessionUpdate === 'agent_thought_chunk' && fields(_meta).retry) {
       const attempt = ++this.#retries;
       this.launch.host.emit({type: 'retry', attempt, maxRetries: attempt, delayMs: 0});
@@ -51,6 +65,10 @@ class GeminiSession extends AcpSession {
       // Only a turn that completes is given its split. Until then each model call's sum is counted as input.
       this.#tokens += count(used) ?? 0;
       this.spent({inputTokens: this.#tokens, outputTokens: 0});
+    }
+    if (sessionUpdate === 'tool_call' || sessionUpdate === 'tool_call_update') {
+      this.#isInTool = status !== 'completed' && status !== 'failed';
+      if (!this.#isInterrupted) this.abilities.forgetsInterrupted = false;
     }
     super.update(sessionUpdate === 'tool_call' ? withInput(update) : update);
   }

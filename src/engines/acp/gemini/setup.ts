@@ -80,7 +80,7 @@ export async function geminiDialect({spec, cwd, env, settings}: Launch): Promise
     args: [...withArgument(spec.args, '--acp'), '--approval-mode=default', `--admin-policy=${policyFile}`],
     // Otherwise it starts itself a second time, and the first copy idles in 150 MB.
     env: {GEMINI_CLI_NO_RELAUNCH: 'true', ...(effort && {GEMINI_CLI_HOME: mirror})},
-    abilities: {compaction: 'none', forgetsInterrupted: true},
+    abilities: {compaction: 'none'},
     provider: 'google',
     anyModel: true,
     startupEfforts,

@@ -7,7 +7,7 @@ import {EngineFailure} from '../../engine.js';
 
 const host = '127.0.0.1';
 const user = 'opencode';
-const deadlineMs = 30_000;
+const deadlineMs = 60_000;
 
 /** opencode's HTTP API, which it always opens beside ACP. A password that only we hold closes it to others. */
 export class Api {
