@@ -3,7 +3,6 @@ import type {AgentEvent} from '../contract/agent/events.js';
 import {messageOf} from '../contract/errors.js';
 import type {Result} from '../contract/methods.js';
 import type {Fact, Feed} from '../ledger/ledger.js';
-import {noSession} from '../session/step.js';
 import {toEvent} from '../session/views/events.js';
 import {toRecord} from '../session/views/records.js';
 import type {Call, Context} from './handler.js';
@@ -57,30 +56,24 @@ export class AgentFeeds {
     if (!this.#feeds.has(sessionId)) this.#open(sessionId, {after, eventsAfter: after});
   };
 
-  /** The state, the text in flight and the start of the feed are all of one moment, so nothing is missed or repeated. */
+  /** The feed starts at the moment of the text in flight, and the state is read after it, so nothing is missed. */
   async subscribe(sessionId: string, afterRecord: number | undefined, call: Call): Promise<Result<'agent/subscribe'>> {
     const {ledger, supervisor} = this.context;
-    const after = afterRecord === undefined ? undefined : await supervisor.queries.loggedAt(sessionId, afterRecord);
+    const {queries, changes, live} = supervisor;
+    const after = afterRecord === undefined ? undefined : await queries.loggedAt(sessionId, afterRecord);
+    await changes.caughtUp();
     let replied: Promise<void> | undefined = new Promise(resolve =>
       call.afterReply(() => {
         replied = undefined;
         resolve();
       }),
     );
-    let partial: Result<'agent/subscribe'>['partial'];
-    const session = await ledger.run(tx => {
-      const {head} = tx;
-      const row = tx.get('session', sessionId);
-      if (!row) throw noSession(sessionId);
-      tx.afterCommit(() => {
-        partial = supervisor.live.partial(sessionId);
-        this.leave(sessionId);
-        this.#open(sessionId, {after: after ?? head, eventsAfter: head, gate: () => replied});
-      });
-      return row.body;
-    });
+    const {head} = ledger;
+    const partial = live.partial(sessionId);
+    this.leave(sessionId);
+    this.#open(sessionId, {after: after ?? head, eventsAfter: head, gate: () => replied});
     try {
-      return {state: await supervisor.queries.present(session), partial};
+      return {state: await queries.state(sessionId), partial};
     } catch (error) {
       this.leave(sessionId);
       throw error;

@@ -37,7 +37,10 @@ export function agentHandlers(context: Context, feeds: AgentFeeds): Handlers<typ
       act: (request: Request, params: P & {sessionId: string}, call: Call) => Promise<R>,
     ): Handler<P, R> =>
     (params, call, raw) =>
-      targets.with(params, call, targeted => act(requestOf(name, params, call, raw), targeted, call));
+      targets.with(params, call, targeted => {
+        const request = requestOf(name, params, call, raw);
+        return supervisor.whenRecovered(request, targeted.sessionId, () => act(request, targeted, call));
+      });
 
   const query =
     <P extends InSession, R>(read: (params: P & {sessionId: string}, call: Call) => Promise<R>): Handler<P, R> =>

@@ -57,7 +57,7 @@ export function fork(step: Step, branchId: string, {messageId, before}: ForkPoin
     contextFrom: last?.contextFrom ?? 0,
     lastMessageId,
     config: named.config,
-    native: last?.native,
+    native: last?.native && {...last.native, parentDollars: source.native?.dollars},
   } satisfies Branch;
   step.record('branch_created', {branchId, branch, fromMessageId: lastMessageId ?? messageId});
   step.record('active_branch_changed', {branchId});

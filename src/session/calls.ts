@@ -26,10 +26,12 @@ export const openCall = (step: Step, toolCallId: string): OpenCall | undefined =
   step.run.calls.find(call => call.toolCallId === toolCallId);
 
 export function commitSpeech(step: Step, {messageId: id, blocks}: Speech, stopReason: string): void {
+  const call = blocks.find(block => block.type === 'tool_call');
   step.record('message_committed', {
     message: {type: 'assistant', id, timestamp: step.books.now, stopReason},
     content: step.json({content: blocks}),
     answers: blocks.some(block => block.type === 'text') || undefined,
+    declares: call && {toolCallId: call.toolCallId, toolName: call.toolName},
   });
 }
 

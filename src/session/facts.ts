@@ -56,7 +56,12 @@ export interface RecordFacts {
     config: Configuration;
     overrides?: Overrides;
   };
-  message_committed: HasContent & {message: MessageHead; answers?: true};
+  /** `answers`: it has text. `declares` keeps a tool call on the branch once the content is gone. */
+  message_committed: HasContent & {
+    message: MessageHead;
+    answers?: true;
+    declares?: {toolCallId: string; toolName: string};
+  };
   tool_call_requested: HasContent & {toolCallId: string; toolName: string};
   /** A call with no `approvalId` was made without asking. */
   policy_decision_recorded: RecordPayloads['policy_decision_recorded'] & {approvalId?: string};

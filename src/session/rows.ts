@@ -20,6 +20,8 @@ export interface Native {
   forkAt?: string;
   /** What the engine has reported that session to cost so far. */
   dollars?: number;
+  /** For a fork: what the session that it is made from had cost by then, later turns included. */
+  parentDollars?: number;
   /** The engine has not heard the messages from this record on. */
   unheardFrom?: number;
 }

@@ -1,4 +1,4 @@
-import type {Change, Ledger, Transaction} from '../ledger/ledger.js';
+import type {Change, Ledger} from '../ledger/ledger.js';
 import {Listeners} from './listeners.js';
 
 /** The events that someone may be waiting for, or that a run's owner must act on. */
@@ -31,8 +31,16 @@ export class Changes {
     return this.#listeners.add(id, listener);
   }
 
+  /**
+   * Resolves once feeds have been given all that a read could have seen. Unlike a step, it seldom waits behind a write,
+   * which another process's lock can hold up for long.
+   */
+  async caughtUp(): Promise<void> {
+    if ((await this.ledger.tip()).sequence > this.ledger.head) await this.ledger.run(() => {});
+  }
+
   /** Looks once more after the signal, so that a wait that has just been met is not cancelled. */
-  async until<T>(id: string, look: (tx: Transaction) => T | undefined, signal: AbortSignal): Promise<T> {
+  async until<T>(id: string, look: () => Promise<T | undefined>, signal: AbortSignal): Promise<T> {
     let wake = (): void => {};
     const rouse = (): void => wake();
     const stop = this.on(id, rouse);
@@ -43,8 +51,8 @@ export class Changes {
         const changed = new Promise<void>(resolve => {
           wake = resolve;
         });
-        const found = await this.ledger.run(look);
-        if (found !== undefined) return found;
+        const found = await look();
+        if (found !== undefined) return await this.caughtUp().then(() => found);
         if (isLast) throw signal.reason;
         await changed;
       }

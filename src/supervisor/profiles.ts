@@ -15,7 +15,11 @@ const nestingMarker =
   /^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)|CODEX_(SANDBOX.*|THREAD_ID|CI)|GEMINI_CLI|OPENCODE|PI_CODING_AGENT)$/;
 
 export function environmentOf({env}: Caller, spec?: EngineSpec): Environment {
-  return {...Object.fromEntries(Object.entries(env).filter(([name]) => !nestingMarker.test(name))), ...spec?.env};
+  // Under an editor's Electron, only our own runtime is to act as Node.
+  const isOwnRuntime = spec?.command === process.execPath;
+  const passes = ([name]: [string, unknown]): boolean =>
+    name === 'ELECTRON_RUN_AS_NODE' ? isOwnRuntime : !nestingMarker.test(name);
+  return {...Object.fromEntries(Object.entries(env).filter(passes)), ...spec?.env};
 }
 
 /** Every engine is also a profile of its own name. The config's entries come first. */

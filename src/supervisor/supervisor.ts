@@ -17,6 +17,7 @@ import {Runs} from './runs.js';
 import type {Services} from './services.js';
 import {Conversation} from './sessions/conversation.js';
 import {Queries} from './sessions/queries.js';
+import {prepared, type Request} from './sessions/request.js';
 import {Setup} from './sessions/setup.js';
 import {Sweeper} from './sweeper.js';
 
@@ -27,6 +28,7 @@ const outdating = new Set(['active_branch_changed', 'run_started']);
 export class Supervisor {
   readonly services: Services;
   readonly live = new Live();
+  readonly changes: Changes;
   readonly pool: Pool;
   readonly catalog: Catalog;
   readonly setup: Setup;
@@ -35,7 +37,6 @@ export class Supervisor {
   readonly jobs: Jobs;
   readonly #stopping = new AbortController();
   readonly #activity = new Activity();
-  readonly #changes: Changes;
   readonly #runs: Runs;
   readonly #sweeper: Sweeper;
 
@@ -45,7 +46,7 @@ export class Supervisor {
     setMaxListeners(0, stopping);
     const changes = new Changes(services.ledger);
     this.services = services;
-    this.#changes = changes;
+    this.changes = changes;
     this.pool = new Pool(services);
     this.catalog = new Catalog(services, this.pool, stopping);
     this.#runs = new Runs(services, {pool: this.pool, live: this.live, changes, activity: this.#activity, stopping});
@@ -86,6 +87,15 @@ export class Supervisor {
     });
   }
 
+  /**
+   * Goes on with a command once it is known that the session's run, if another daemon has one, is alive. Otherwise a
+   * prompt would be refused, or a follow-up queued, for a run that the next sweep is about to end.
+   */
+  whenRecovered<R>(request: Pick<Request, 'hold'>, sessionId: string, proceed: () => Promise<R>): Promise<R> {
+    if (!this.#sweeper.runsElsewhere(sessionId)) return proceed();
+    return prepared(request, () => this.queries.recovered(sessionId), proceed);
+  }
+
   /** Nobody can answer this caller's approvals any more. */
   unattend(caller: Caller): void {
     caller.attended = false;
@@ -107,7 +117,8 @@ export class Supervisor {
   }
 
   #notice(change: Change): void {
-    this.#changes.notice(change);
+    this.changes.notice(change);
+    this.#sweeper.notice(change);
     if ('gap' in change) return;
     for (const {event} of change.facts) {
       if (event.aggregate_type !== 'session') continue;

@@ -1,7 +1,7 @@
 // What no command sets off: the clock, and the death of another daemon. Start-up recovery is the first sweep.
 import {messageOf} from '../contract/errors.js';
 import type {Row} from '../contract/log.js';
-import type {Bodies, RowQuery} from '../ledger/ledger.js';
+import type {Bodies, Change, RowQuery} from '../ledger/ledger.js';
 import {Clerk} from '../session/clerk.js';
 import {endRun} from '../session/ending.js';
 import {settleJob} from '../session/job/lifecycle.js';
@@ -20,6 +20,9 @@ const everyMs = 1000;
 export class Sweeper {
   #timer: NodeJS.Timeout | undefined;
   #isStopped = false;
+  /** The sessions that other daemons were running at the last sweep, or have started since. */
+  #elsewhere = new Set<string>();
+  #justStarted = new Set<string>();
   #lastComplaint: string | undefined;
 
   constructor(private readonly services: Services) {}
@@ -39,6 +42,16 @@ export class Sweeper {
   stop(): void {
     this.#isStopped = true;
     clearTimeout(this.#timer);
+  }
+
+  notice(change: Change): void {
+    if ('gap' in change || change.local) return;
+    for (const {event} of change.facts)
+      if (event.event_type === 'run_started') this.#justStarted.add(event.aggregate_id);
+  }
+
+  runsElsewhere(sessionId: string): boolean {
+    return this.#elsewhere.has(sessionId) || this.#justStarted.has(sessionId);
   }
 
   /** Ends the session's run if its daemon is dead, and says whether it was. Nothing is sent again. */
@@ -78,7 +91,13 @@ export class Sweeper {
 
   async #sweepOnce(): Promise<void> {
     const dueBy = new Date().toISOString();
-    const recover = (row: Row<Session>): Promise<unknown> => this.recoverRun(row.body);
+    const found = new Set<string>();
+    for (const sessionId of this.#justStarted) this.#elsewhere.add(sessionId);
+    this.#justStarted = new Set();
+    const recover = ({id, body}: Row<Session>): Promise<unknown> => {
+      if (body.run?.owner !== this.services.ledger.daemon) found.add(id);
+      return this.recoverRun(body);
+    };
     await Promise.all([
       this.#each('session', {state: 'running'}, recover),
       this.#each('session', {state: 'waiting'}, recover),
@@ -86,6 +105,7 @@ export class Sweeper {
       this.#each('lease', {dueBy, order: 'newest'}, row => this.#expireLease(row)),
       this.#each('message', {dueBy, order: 'newest'}, row => this.#expireMail(row)),
     ]);
+    this.#elsewhere = found;
   }
 
   async #each<Kind extends keyof Bodies>(

@@ -26,7 +26,9 @@ export function messageIn({event, content}: FilledFact): Message | undefined {
     type === 'message_committed'
       ? payload.message
       : {type: 'assistant', id: payload.summaryMessageId, timestamp, stopReason: 'completed'};
-  return {...head, content: readBlocks(content).content} as Message;
+  const lost = content === undefined && type === 'message_committed' && payload.declares;
+  const calls = lost ? [{type: 'tool_call', ...lost, arguments: {}}] : [];
+  return {...head, content: [...readBlocks(content).content, ...calls]} as Message;
 }
 
 /** Metadata is small, so large diffs go first, and then long texts. `truncated` says that this happened. */

@@ -67,16 +67,12 @@ export class Jobs {
   }
 
   async get(taskId: string): Promise<Shown> {
-    const job = await this.#current(taskId);
-    if (!job) throw noJob(taskId);
-    return presentJob(this.services.ledger, job);
+    return presentJob(this.services.ledger, await this.#known(taskId));
   }
 
   async wait(taskId: string, signal: AbortSignal): Promise<Shown> {
-    const look = (tx: Transaction): Job | undefined => {
-      const {job} = JobStep.open(tx, taskId, ownSigner(this.services));
-      return job.state === 'working' ? undefined : job;
-    };
+    const look = (): Promise<Job | undefined> =>
+      this.#known(taskId).then(job => (job.state === 'working' ? undefined : job));
     return presentJob(this.services.ledger, await this.parts.changes.until(taskId, look, signal));
   }
 
@@ -97,6 +93,12 @@ export class Jobs {
   cancel({actor}: Caller, taskId: string): Promise<void> {
     const {ledger, newId} = this.services;
     return ledger.run(tx => cancelJob(JobStep.open(tx, taskId, {actor, newId})));
+  }
+
+  async #known(taskId: string): Promise<Job> {
+    const job = await this.#current(taskId);
+    if (!job) throw noJob(taskId);
+    return job;
   }
 
   /** The job, settled first if its daemon has died. */
@@ -159,7 +161,9 @@ export class Jobs {
     setMaxListeners(0, signal);
     if (stopping.aborted) halt();
     stopping.addEventListener('abort', halt, {signal});
-    changes.until(taskId, tx => tx.get('job', taskId)?.body.canceling, signal).then(halt, () => {});
+    const isCanceling = async (): Promise<true | undefined> =>
+      (await services.ledger.row('job', taskId))?.body.canceling;
+    changes.until(taskId, isCanceling, signal).then(halt, () => {});
     const parts = {services, runs, changes, caller, job, prompt, purse, signal};
     try {
       await Promise.all(job.lanes.map((lane, index) => lane.outcome ?? new LaneDriver(parts, index).drive()));

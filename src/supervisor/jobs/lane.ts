@@ -148,7 +148,9 @@ export class LaneDriver {
         return true;
       }
       // A client has prompted the lane's session itself.
-      await changes.until(sessionId, tx => (tx.get('session', sessionId)?.body.run ? undefined : true), signal);
+      const isIdle = async (): Promise<true | undefined> =>
+        !(await services.ledger.row('session', sessionId))?.body.run || undefined;
+      await changes.until(sessionId, isIdle, signal);
     }
   }
 

@@ -115,7 +115,6 @@ export class Runner {
       return;
     }
     await this.#turn.prompt(input);
-    this.meter.checkCostIsKnown();
   }
 
   async #takeSeat(): Promise<Seat> {

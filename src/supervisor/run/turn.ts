@@ -54,7 +54,7 @@ export class Turn {
     seat.unheardFrom ??= firstRecord;
     const {engine, unheardFrom, told} = seat;
     const parts = await this.#withPreamble(await this.#read(contents), firstRecord);
-    await this.#play(async () => {
+    const end = await this.#play(async () => {
       const ended = engine.prompt(parts);
       Object.assign(seat, {unheardFrom: undefined, told: terms.settings.instructions});
       const native = seat.native();
@@ -63,12 +63,13 @@ export class Turn {
       this.#takesSteers = terms.traits.remembers;
       this.steer();
       const status = await ended.then(
-        end => end.status,
+        ({status}) => status,
         () => 'failed',
       );
       if (status !== 'completed' && engine.abilities.forgetsInterrupted) Object.assign(seat, {unheardFrom, told});
       return ended;
     });
+    if (end?.status === 'completed') this.parts.meter.checkCostIsKnown();
   }
 
   /** Resolves with whether the engine's session still holds the context. If not, the next starts from the summary. */

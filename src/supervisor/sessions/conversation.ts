@@ -97,9 +97,10 @@ export class Conversation {
       const run = this.runs.start(step, tx, {terms, open: () => ({compact: {instruction}})});
       return {runId: run.runId, turnId: run.turnId, attemptId: run.attemptId};
     });
-    const look = (tx: Transaction): Result<'agent/compact_session'> | undefined => {
-      if (tx.get('session', sessionId)?.body.run?.turnId === turnId) return undefined;
-      const {compaction, result} = tx.get('supervised', attemptId)?.body ?? {};
+    const {ledger} = this.services;
+    const look = async (): Promise<Result<'agent/compact_session'> | undefined> => {
+      if ((await ledger.row('session', sessionId))?.body.run?.turnId === turnId) return undefined;
+      const {compaction, result} = (await ledger.row('supervised', attemptId))?.body ?? {};
       return compaction
         ? {runId, status: 'completed', ...compaction}
         : result && {runId, status: result.status, error: result.error};

@@ -46,22 +46,19 @@ export class Queries {
     return toState(session, await readContents(this.services.ledger, contentsOf(session)));
   }
 
-  async state(sessionId: string): Promise<SessionState> {
+  /** The session, with its run ended first if that run's daemon has died. */
+  async recovered(sessionId: string): Promise<Session> {
     const session = await this.session(sessionId);
-    return this.present((await this.sweeper.recoverRun(session)) ? await this.session(sessionId) : session);
+    return (await this.sweeper.recoverRun(session)) ? this.session(sessionId) : session;
+  }
+
+  async state(sessionId: string): Promise<SessionState> {
+    return this.present(await this.recovered(sessionId));
   }
 
   async idle(sessionId: string, signal: AbortSignal): Promise<SessionState> {
-    const idle = await this.changes.until(
-      sessionId,
-      tx => {
-        const session = tx.get('session', sessionId)?.body;
-        if (!session) throw noSession(sessionId);
-        return session.run ? undefined : session;
-      },
-      signal,
-    );
-    return this.present(idle);
+    const look = (): Promise<Session | undefined> => this.session(sessionId).then(now => (now.run ? undefined : now));
+    return this.present(await this.changes.until(sessionId, look, signal));
   }
 
   async messages({sessionId, cursor, limit}: Targeted<'agent/messages'>): Promise<Result<'agent/messages'>> {
