@@ -74,7 +74,7 @@ function checkStreams(world: World, {events, records}: Client): void {
     world.demand(isUnbroken, 'records arrive with no gap and no repeat', numbers);
     try {
       checkEvents(
-        events.filter(each => each.sessionId === sessionId),
+        events.filter(each => each.sessionId === sessionId && each.runId),
         {idle: false},
       );
     } catch (error) {
