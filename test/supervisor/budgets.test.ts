@@ -132,6 +132,15 @@ test('a cost cap is refused on an engine known to report no cost, and stops one 
   await ranOut(t, session, /no cost.*prices/);
 });
 
+test('a run under a cost cap can be steered before its engine has reported any cost', async t => {
+  const {session} = await begin(t, {settings: {budget: {max_cost_micros: '1000000'}}});
+  await session.hold();
+
+  await session.call('steer', {text: script({cost: 0.25})});
+
+  t.like(await session.ended(), {status: 'completed', cost: {amount: '0.25'}});
+});
+
 test('with prices, a cost cap holds on an engine that reports only tokens', async t => {
   const entry = {prices: {large: {input: 1000, output: 1000}}};
   const {session} = await begin(t, {

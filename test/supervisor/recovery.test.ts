@@ -37,6 +37,16 @@ test('the first request after a crash already finds the session idle, be it a pr
   t.like((await daemon.call('agent/sessions')).sessions, [{status: 'idle', lastRun: died}]);
 });
 
+test('a prompt to a running daemon is accepted as soon as the owner of the last run has died', async t => {
+  const {rig, session} = await begin(t);
+  const other = session.via(rig.another());
+  await Promise.all([session.hold(), other.state()]);
+
+  await session.daemon.kill();
+
+  t.is((await other.run({say: 'on we go'})).status, 'completed');
+});
+
 test('daemons that are already running see the death, and only one of them records it', async t => {
   const {rig, session} = await begin(t);
   const watchers = [rig.another(), rig.another(), rig.another()].map(daemon => session.via(daemon));

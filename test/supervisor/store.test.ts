@@ -5,7 +5,7 @@ import {promisify} from 'node:util';
 import test, {type ExecutionContext} from 'ava';
 import sqlite3 from 'sqlite3';
 import {survivors} from '../support/processes.js';
-import {begin, type Rig} from '../support/sessions.js';
+import {begin, loggedFor, type Rig, rowsOf} from '../support/sessions.js';
 
 /** Takes the store's write lock, and returns the way to let go. */
 async function lock(t: ExecutionContext, rig: Rig) {
@@ -19,6 +19,7 @@ async function lock(t: ExecutionContext, rig: Rig) {
 test('while another process holds the write lock for 8 s, reads are answered and the turn survives', async t => {
   const {rig, session} = await begin(t, {settings: {approvals: 'allow'}});
   const {runId} = await session.hold([], [{tool: 'build'}, {permission: {toolCallId: 'a'}}]);
+  const idle = await rig.session();
   const reader = session.via(rig.another());
   await reader.state();
   const unlock = await lock(t, rig);
@@ -29,6 +30,8 @@ test('while another process holds the write lock for 8 s, reads are answered and
 
   t.like(await session.state(), {status: 'running', runId, queued: []});
   t.is((await session.messages()).length, 1);
+  t.like((await session.call('subscribe')).state, {runId});
+  t.is((await idle.call('wait')).status, 'idle');
   t.deepEqual(rig.heard(), [], 'the engine hears of no approval before its receipt is on disk');
   await unlock();
   await followUp;
@@ -62,4 +65,22 @@ test("2,000 cumulative updates of a tool's output grow the store by about the fi
   t.regex(session.events('tool_execution_progress').at(-1).payload.message, /line 1999/);
   await session.daemon.end();
   t.true(size() - before < 2 * output.length + 65_536, `it grew by ${size() - before} bytes`);
+});
+
+test('a session whose content was shredded still reads, replays and runs', async t => {
+  const {rig, session, daemon} = await begin(t);
+  await session.run({tool: 'build', output: 'built'}, {say: 'the private answer'});
+  const facts = await loggedFor(daemon, 'session', session.id);
+  const [{ref}] = await rowsOf(daemon, 'evidence');
+  await session.call('close');
+
+  for (const address of new Set([ref, ...facts.flatMap(fact => fact.payload.content ?? [])])) {
+    await daemon.call('kernel/blob_unpin', {address});
+    await daemon.call('kernel/blob_shred', {address});
+  }
+
+  t.is((await session.state()).lastRun.text, '[content removed]');
+  t.deepEqual(await session.texts(), Array(4).fill('[content removed]'));
+  t.is((await session.run('again')).status, 'completed');
+  t.notRegex(rig.prompts[1]!, /private/);
 });
