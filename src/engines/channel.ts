@@ -41,6 +41,7 @@ export class Channel {
   #held: Fields[] | undefined;
   /** The process has exited, and the little that is left of its output is read without waiting. */
   #draining = false;
+  #broken = false;
   #sampled = false;
   #lastId = 0;
   #stderr = '';
@@ -155,7 +156,7 @@ export class Channel {
       {
         frame: line => this.#read(line),
         fault: kind => {
-          if (kind === 'size') this.fail(`sent a message over the frame limit of ${frameLimitMiB} MiB`);
+          if (kind === 'size') this.#breakOff(`sent a message over the frame limit of ${frameLimitMiB} MiB`);
           else this.diagnose('A line of output was not UTF-8.');
         },
       },
@@ -187,13 +188,19 @@ export class Channel {
 
   #deliver(message: Fields): void {
     if (this.#held) this.#held.push(message);
-    else if (!this.#failure) {
+    else if (!this.#failure && !this.#broken) {
       try {
         this.receive(message);
       } catch (error) {
-        this.fail(`sent a message that could not be handled (${messageOf(error)})`);
+        this.#breakOff(`sent a message that could not be handled (${messageOf(error)})`);
       }
     }
+  }
+
+  /** After a lost message nothing more is delivered, or the end of the turn would pass it off as a success. */
+  #breakOff(cause: string): void {
+    this.#broken = true;
+    this.fail(cause);
   }
 
   #hold(): void {

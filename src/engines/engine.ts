@@ -119,6 +119,8 @@ export interface NativeRef {
   forkAt?: string;
   /** What the engine reported the session to cost so far, for engines that report a total over its whole life. */
   dollars?: number;
+  /** For a fork, `dollars` is the total at `forkAt`, and this the session's latest. An engine may start from either. */
+  parentDollars?: number;
 }
 
 export interface Launch {

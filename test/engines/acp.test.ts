@@ -214,3 +214,16 @@ test('what a resumed session had cost before is not counted again', async t => {
     [0.5, 0.75],
   );
 });
+
+test("a fork is not charged for what its parent spent, even after the fork's point", async t => {
+  const flags = {history: scratch(), fork: true};
+  const parent = await start(t, flags);
+  const {anchor} = await parent.engine.prompt(parts(script({cost: 1})));
+  await parent.ask(script({cost: 2}));
+
+  const from = {session: parent.engine.session, forkAt: anchor, dollars: 1, parentDollars: 3};
+  const {ask, host} = await start(t, flags, {from});
+  await ask(script({cost: 0.25}));
+
+  t.like(host.of('usage'), [{dollars: 0.25}]);
+});

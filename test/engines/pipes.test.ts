@@ -74,7 +74,7 @@ test('a line past the frame limit fails that run by name, once, and other sessio
   const {run, bystander, pids} = setUp(t);
   const finish = await bystander();
 
-  const {error} = await run(script({longLine: 64 * 2 ** 20 + 1}, {wait: 'cancel'}));
+  const {error} = await run(script({longLine: 64 * 2 ** 20 + 1}, {say: 'after'}));
 
   t.like(error, {code: 'engine_crashed', message: 'Engine odd sent a message over the frame limit of 64 MiB.'});
   t.like(await finish(), {status: 'completed', text: 'before after'});

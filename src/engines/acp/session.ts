@@ -66,8 +66,7 @@ export class AcpSession implements Engine {
     this.exited = this.#channel.exited.then(() => (folder ? rm(folder, {recursive: true}).catch(() => {}) : undefined));
     this.#peer = new Peer(this.#channel, {
       notification: (method, params) => method === 'session/update' && this.#receive(params),
-      request: (method, params) =>
-        method === 'session/request_permission' ? (this.#turn?.permit(params) ?? withdrawn) : undefined,
+      request: (method, params) => (method === 'session/request_permission' ? this.permit(params) : undefined),
     });
     const request = (method: string, params: object): Promise<Fields> =>
       this.#channel.timely(`answer ${method}`, this.#request(method, params));
@@ -125,6 +124,10 @@ export class AcpSession implements Engine {
     return turn.outcome(stopReason);
   }
 
+  protected async permit(params: Fields): Promise<object> {
+    return this.#turn?.permit(params) ?? withdrawn;
+  }
+
   protected update(update: Fields): void {
     switch (update.sessionUpdate) {
       case 'usage_update':
@@ -154,7 +157,8 @@ export class AcpSession implements Engine {
     const {session, resumed, reply} = await this.enter(offer, this.launch);
     this.session = session;
     this.resumed = resumed;
-    this.#cost.total = resumed ? this.#cost.total || (this.launch.from?.dollars ?? 0) : 0;
+    const {dollars = 0, parentDollars = 0} = this.launch.from ?? {};
+    this.#cost.bases = resumed ? [...this.#cost.bases, dollars, parentDollars] : [];
     Object.assign(this.abilities, {images: offer.images, instructions: offer.systemPrompt}, this.dialect.abilities);
     if (offer.steering || this.dialect.steersByPrompt) this.steer = parts => this.#steer(parts, offer.steering);
     this.#options.absorb(reply);
@@ -216,7 +220,7 @@ export class AcpSession implements Engine {
     const {host} = this.launch;
     const [used, size, total] = [count(update.used), count(update.size), dollarsOf(update)];
     if (this.#turns === 0) {
-      this.#cost.total = total ?? this.#cost.total;
+      if (total !== undefined) this.#cost.bases = [total];
       return;
     }
     if (used !== undefined && size) host.emit({type: 'context', used, size});

@@ -23,16 +23,19 @@ export function dollarsOf({cost}: Fields): number | undefined {
   return currency === 'USD' ? amount(total) : undefined;
 }
 
+/** A total that we summed ourselves may be rounded. */
+const rounding = 1e-5;
+
 /** ACP reports cost as a total over the session's whole life. This is the part that one process added. */
 export class Cost {
-  /** The engine's total when it was last known. */
-  total = 0;
+  /** The totals that the engine may be counting on from. It may also have started afresh. */
+  bases: number[] = [];
   #added = 0;
 
   advance(total: number): number {
-    // A total that falls has been started afresh. The margin is for the rounding of a total that we summed ourselves.
-    this.#added += total < this.total - 1e-5 ? total : Math.max(0, total - this.total);
-    this.total = total;
+    const base = Math.max(0, ...this.bases.filter(candidate => candidate <= total + rounding));
+    this.#added += Math.max(0, total - base);
+    this.bases = [total];
     return this.#added;
   }
 }

@@ -8,7 +8,7 @@ import {amount, count, type Fields, fields, objects, text} from '../../read.js';
 import type {Dialect} from '../dialect.js';
 import type {Offer, Opened} from '../handshake.js';
 import {AcpSession} from '../session.js';
-import type {Turn} from '../turn.js';
+import {type Turn, withdrawn} from '../turn.js';
 import {Api} from './api.js';
 import {enforceAsking} from './permissions.js';
 import {opencodeDialect} from './setup.js';
@@ -37,6 +37,7 @@ interface Watch {
 class OpencodeSession extends AcpSession {
   /** The last reading of what the session has spent. Absent if another ACP agent runs under this engine's name. */
   #totals: Fields[] | undefined;
+  #watch: Watch | undefined;
 
   constructor(
     launch: Launch,
@@ -72,6 +73,15 @@ class OpencodeSession extends AcpSession {
     return opened;
   }
 
+  /** Steps can outrun the poll, and a budget that is spent must stop the next call before it is allowed. */
+  protected override async permit(params: Fields): Promise<object> {
+    const watch = this.#watch;
+    const totals = watch && (await this.#readTotals());
+    if (watch?.over) return withdrawn;
+    if (watch) this.#account(watch, totals);
+    return super.permit(params);
+  }
+
   protected override update(update: Fields): void {
     super.update(this.#totals && update.sessionUpdate === 'usage_update' ? {...update, cost: undefined} : update);
   }
@@ -79,6 +89,7 @@ class OpencodeSession extends AcpSession {
   protected override async conclude(turn: Turn, reply: Promise<Fields>): Promise<TurnEnd> {
     if (!this.#totals) return super.conclude(turn, reply);
     const watch: Watch = {turn, before: this.#totals, over: false, relayed: new Set()};
+    this.#watch = watch;
     void this.#poll(watch);
     const [outcome] = await Promise.allSettled([reply]);
     watch.over = true;
