@@ -34,7 +34,7 @@ const protocols = {
   pi({id, type, message}) {
     if (type === 'extension_ui_response') return [];
     const reply = data => ({id, type: 'response', success: true, data});
-    if (type !== 'prompt' || message.startsWith('/roundhouse')) return [reply(piData)];
+    if (type !== 'prompt' || message.startsWith('/roundhouse')) return [reply({...piData, disposition: 'handled'})];
     return [reply({disposition: 'started'}), message, {type: 'agent_settled'}];
   },
 };
