@@ -220,3 +220,29 @@ test('a client that resolves the attention item itself neither answers the appro
   await session.answer(approvalId, 'allow_once');
   t.is((await session.ended()).text, 'allowed');
 });
+
+test('a request that its engine gives up on is closed with a receipt, and the run goes on', async t => {
+  const {session, daemon} = await begin(t);
+  const givenUp = {update: {sessionUpdate: 'tool_call_update', toolCallId: 'a', status: 'failed'}};
+  const {approvalId} = await session.untilAsked({
+    together: [{permission: {toolCallId: 'a'}}, {tool: 'other', during: [{waitFor: 'release'}, givenUp]}],
+  });
+
+  session.release();
+
+  t.like(await session.ended(), {status: 'completed', text: 'denied'});
+  t.like(await rowsOf(daemon, 'receipt', {subject_id: approvalId}), [{to: 'deny'}]);
+});
+
+test('one call that asks twice needs two answers', async t => {
+  const {session} = await begin(t);
+  const asks = (command: string) => ({permission: {toolCallId: 'a', kind: 'execute', rawInput: {command}}});
+  const {runId, approvalId} = await session.untilAsked(asks('ls'), asks('rm -r .'));
+  await session.answer(approvalId, 'allow_session');
+
+  const second = await session.asked(runId, 1);
+  await session.answer(second.approvalId, 'deny');
+
+  t.deepEqual(second.resources, ['process:rm -r .']);
+  t.is((await session.ended()).text, 'denied');
+});

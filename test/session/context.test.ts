@@ -126,3 +126,16 @@ test('a new engine that cannot have saved its failed first turn is told of it', 
 
   t.regex(rig.prompts[1]!, /<assistant>\nthe apple/);
 });
+
+test('a transcript too long for a seed keeps its first message and its newest, and says what it left out', async t => {
+  const {rig, session} = await begin(t);
+  await session.run('the apple');
+  for (const letter of 'abcd') await session.run(letter.repeat(150_000));
+  await session.call('close');
+
+  await session.run('what now');
+
+  const seed = rig.prompts.at(-1)!;
+  t.regex(seed, /the apple.*messages are left out.*dddd.*what now$/s);
+  t.true(seed.length < 410_000);
+});

@@ -43,7 +43,7 @@ test.serial('500,000 deltas to a client that has stopped reading hold up nobody,
   const session = await rig.session();
   const {daemon} = session;
   const other = session.via(rig.another());
-  const [deltas, text] = [scaled(500_000), 'x'.repeat(64)];
+  const [deltas, text] = [scaled(500_000), 'a token '];
   await session.hold([], [{deltas, text}, {touch: 'sent'}, {tool: 'last'}, {say: 'done'}]);
   daemon.child.stdout.pause();
   let peak = 0;

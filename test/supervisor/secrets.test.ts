@@ -3,6 +3,7 @@ import test from 'ava';
 import fc from 'fast-check';
 import {Masker} from '../../src/supervisor/secrets.js';
 import {bin} from '../support/daemon.js';
+import {script} from '../support/fake.js';
 import {scratchRepository} from '../support/git.js';
 import {begin, type Rig, rowsOf} from '../support/sessions.js';
 
@@ -111,4 +112,21 @@ test('no value of the environment is stored', async t => {
   await session.run('hello');
 
   t.deepEqual(leaks(rig), []);
+});
+
+test("a key in a pending approval, a plan or the shell engine's output is masked too", async t => {
+  const {rig, session, daemon} = await begin(t, {env: {ACME_API_KEY: secret}});
+  const shell = await rig.session({profileId: 'shell', approvals: 'allow'});
+  // Spelled so that the prompt, which is stored as it is, does not hold the key.
+  const spelled = [...secret].map(letter => `\\u00${letter.charCodeAt(0).toString(16)}`).join('');
+  const steps = [{plan: [{content: 'KEY', status: 'pending'}]}, {run: 'true KEY', id: 'KEY', ask: true}];
+  const {runId} = await session.call('prompt', {text: script(...steps).replaceAll('KEY', spelled)});
+
+  const {approvalId, resources} = await session.asked(runId);
+  await session.answer(approvalId, 'allow_session');
+
+  t.deepEqual(resources, ['process:true [masked]']);
+  t.like(await session.call('wait'), {plan: [{content: '[masked]'}]});
+  t.is((await shell.run('printenv ACME_API_KEY')).text, '[masked]\n');
+  t.deepEqual(leaks(rig, daemon.messages), []);
 });
