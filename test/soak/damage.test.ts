@@ -39,6 +39,7 @@ test('a store damaged anywhere is refused unchanged or served without a crash, a
   };
   const answers = ({replies}: {replies: any[]}) => replies.sort((a, b) => a.id - b.id);
   const expected = answers(await run(whole, 'serve'));
+  t.is((await run(whole, 'verify')).exitCode, 0);
   const tally = {'refused at start': 0, 'found by verify': 0, 'changed no answer': 0};
 
   for (let trial = 0; trial < scaled(100); trial++) {
