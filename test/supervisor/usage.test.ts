@@ -51,3 +51,13 @@ test('what a run had spent is kept when its engine or its daemon dies', async t 
 
   t.like(await (await rig.restart(session, 'SIGKILL')).ended(), {status: 'interrupted', cost: dollars('0.25')});
 });
+
+test("a fork from an earlier turn is not charged for its parent's later ones", async t => {
+  const {session} = await begin(t, {fake: {resumes: true, fork: true}});
+  await session.run({cost: 1}, {say: 'ok'});
+  await session.run({cost: 2}, {say: 'ok'});
+
+  await session.call('fork_session', {fromMessageId: (await session.messages())[1].id});
+
+  t.deepEqual((await session.run({cost: 0.25})).cost, dollars('0.25'));
+});
