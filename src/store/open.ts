@@ -9,7 +9,7 @@ import {readsOf} from './reads.js';
 import {migrate, readVersion, schemaVersion} from './schema.js';
 import {type Access, Sql} from './sqlite.js';
 import type {Log, Store, Tip, Writer} from './store.js';
-import {truncateWal} from './wal.js';
+import {curbWal, truncateWal, walLimitBytes} from './wal.js';
 
 export const databaseFile = (folder: string): string => join(folder, 'ledger.db');
 
@@ -21,7 +21,7 @@ const writerSettings = `
   PRAGMA temp_store = MEMORY;
   PRAGMA cache_size = -16384;
   PRAGMA wal_autocheckpoint = 4096;
-  PRAGMA journal_size_limit = 33554432;`;
+  PRAGMA journal_size_limit = ${walLimitBytes};`;
 
 /** Reads the header, the schema and the end of each table: what can be checked without a scan. */
 async function inspect(sql: Sql): Promise<{version: number; tip: Tip}> {
@@ -97,10 +97,15 @@ const writerOn = (sql: Sql): Writer => ({
   commit: change => commit(sql, change),
 });
 
-const logOn = (writer: Connection): Log => ({
+const logOn = (writer: Connection, file: string): Log => ({
   check: beliefs => writer.use(sql => check(sql, beliefs)),
   commit: change => writer.turn(sql => commit(sql, change)),
-  locked: work => writer.write(sql => work(writerOn(sql))),
+  async locked(work) {
+    const result = await writer.write(sql => work(writerOn(sql)));
+    // The commit is on disk, and must neither wait for this nor fail with it.
+    curbWal(writer, file).catch(() => {});
+    return result;
+  },
 });
 
 /** Creates the store if need be. One that is damaged, foreign or newer is refused, and left as it was. */
@@ -109,7 +114,7 @@ export async function openStore(folder: string): Promise<Store> {
   const reader = new Connection(() => Sql.open(databaseFile(folder), 'read'));
   return {
     openedAt: tip,
-    log: logOn(writer),
+    log: logOn(writer, databaseFile(folder)),
     reads: readsOf(reader),
     blobs: {
       read: work => reader.read(sql => work(new BlobStatements(sql))),

@@ -1,7 +1,7 @@
 import {statSync} from 'node:fs';
 import {existingFile, openWriter} from '../../store/open.js';
 import {Pruner, type Tally} from '../../store/prune.js';
-import {truncateWal} from '../../store/wal.js';
+import {truncateWal, walSize} from '../../store/wal.js';
 import {uploadLifeMs} from '../blobs.js';
 
 export interface GcOptions {
@@ -18,8 +18,7 @@ export interface Collected {
   after: number;
 }
 
-const sizeOf = (file: string): number =>
-  statSync(file).size + (statSync(`${file}-wal`, {throwIfNoEntry: false})?.size ?? 0);
+const sizeOf = (file: string): number => statSync(file).size + walSize(file);
 
 /** Drops old content and lapsed uploads, keeps every fact, and shrinks the file. Daemons may be running. */
 export async function collectContent(
