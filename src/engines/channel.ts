@@ -155,10 +155,9 @@ export class Channel {
       frameLimitMiB * 2 ** 20,
       {
         frame: line => this.#read(line),
-        fault: kind => {
-          if (kind === 'size') this.#breakOff(`sent a message over the frame limit of ${frameLimitMiB} MiB`);
-          else this.diagnose('A line of output was not UTF-8.');
-        },
+        fault: () => this.#breakOff(`sent a message over the frame limit of ${frameLimitMiB} MiB`),
+        // A reply that was skipped would leave its turn waiting for ever.
+        lenient: true,
       },
       'lines',
     );

@@ -1,7 +1,6 @@
-import type {CommandEnvelope} from '../contract/kernel/envelope.js';
 import type {DecodedOf, MethodTable, ResultOf} from '../contract/method.js';
 import type {NotificationName, NotificationParams} from '../contract/methods.js';
-import type {Ledger, Submitted} from '../ledger/ledger.js';
+import type {Ledger} from '../ledger/ledger.js';
 import type {Caller} from '../supervisor/caller.js';
 import type {Supervisor} from '../supervisor/supervisor.js';
 
@@ -12,7 +11,6 @@ export interface Context {
   readonly caller: Caller;
   /** Whether other clients may be connected to this daemon. */
   readonly shared: boolean;
-  submit(envelope: CommandEnvelope, caller: Caller): Promise<Submitted>;
   /** Written at once, in call order. Does nothing once the connection has closed. */
   notify<N extends NotificationName>(method: N, params: NotificationParams<N>): void;
   /** Undefined while the client keeps up; otherwise a promise of its catching up. */

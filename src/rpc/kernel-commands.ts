@@ -5,7 +5,7 @@ import {type CommandApplied, type commandMethods, perShortForm} from '../contrac
 import {invalid} from '../contract/kernel/refusals.js';
 import {isObject} from '../contract/schema.js';
 import {activationKey, systemProject} from '../kernel/genesis.js';
-import type {Context, Handlers} from './handler.js';
+import type {Call, Context, Handlers} from './handler.js';
 
 type Fields = Record<string, unknown>;
 
@@ -44,9 +44,9 @@ function envelopeOf({caller}: Context, type: CommandType, {envelope: given, ...f
 }
 
 export function commandHandlers(context: Context): Handlers<typeof commandMethods> {
-  async function submit(params: unknown): Promise<CommandApplied> {
+  async function submit(params: unknown, call: Call): Promise<CommandApplied> {
     const envelope = decodeEnvelope(params);
-    const submitted = await context.submit(envelope, context.caller);
+    const submitted = await context.supervisor.submit(envelope, context.caller, call);
     if ('refusal' in submitted) throw submitted.refusal;
     const {command_id} = envelope;
     return {type: 'command_applied', command_id, events: [submitted.event], watermark: String(context.ledger.head)};
@@ -54,6 +54,6 @@ export function commandHandlers(context: Context): Handlers<typeof commandMethod
 
   return {
     'kernel/submit': submit,
-    ...perShortForm(type => (params: unknown) => submit(envelopeOf(context, type, Object(params)))),
+    ...perShortForm(type => (params: unknown, call: Call) => submit(envelopeOf(context, type, Object(params)), call)),
   };
 }

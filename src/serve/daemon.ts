@@ -72,7 +72,6 @@ export class Daemon {
         supervisor,
         caller,
         shared,
-        submit: (envelope, by) => supervisor.submit(envelope, by),
         stop: this.#beginStop,
       },
       {log, between: sequential ? () => supervisor.settled() : undefined},

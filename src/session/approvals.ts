@@ -88,10 +88,11 @@ export function ask(step: Step, request: Ask): boolean | undefined {
   const {approvalId, toolCallId, claim} = request;
   const toolName = openCall(step, toolCallId)?.toolName;
   if (toolName === undefined) return false;
+  const content = step.json(request.call);
   const verdict = standingVerdict(step, request);
   if (verdict) {
     const denied = verdict.decision === 'deny';
-    step.record('policy_decision_recorded', {toolCallId, decision: denied ? 'deny' : 'allow', approvalId});
+    step.record('policy_decision_recorded', {toolCallId, decision: denied ? 'deny' : 'allow', approvalId, content});
     writeReceipt(step, approvalId, verdict);
     settleCall(step, toolCallId, denied ? {code: 'policy_denied', message: `Denied: ${verdict.reason}`} : undefined);
     return !denied;
@@ -101,7 +102,6 @@ export function ask(step: Step, request: Ask): boolean | undefined {
   flip(step, approvalId, 'running', 'blocked');
   const summary = `Session ${step.sessionId} waits for approval of ${toolName}`;
   step.raise(attentionId(approvalId), 'approval', `approval/${approvalId}`, summary);
-  const content = step.json(request.call);
   step.record('approval_requested', {approvalId, toolCallId, toolName, expiresAt, content, claim});
   step.record('turn_checkpointed', {nextAction: 'wait_for_approval'});
   return undefined;

@@ -8,6 +8,8 @@ import type {Step} from './step.js';
 export interface Speech {
   messageId: string;
   blocks: AssistantBlock[];
+  /** It goes on from a message that was cut for its size. */
+  continues: boolean;
 }
 
 export interface DeclaredCall extends CallContent {
@@ -25,21 +27,21 @@ export interface CallResult {
 export const openCall = (step: Step, toolCallId: string): OpenCall | undefined =>
   step.run.calls.find(call => call.toolCallId === toolCallId);
 
-export function commitSpeech(step: Step, {messageId: id, blocks}: Speech, stopReason: string): void {
+export function commitSpeech(step: Step, {messageId: id, blocks, continues}: Speech, stopReason: string): void {
   const call = blocks.find(block => block.type === 'tool_call');
   step.record('message_committed', {
     message: {type: 'assistant', id, timestamp: step.books.now, stopReason},
     content: step.json({content: blocks}),
-    answers: blocks.some(block => block.type === 'text') || undefined,
+    answers: blocks.some(block => block.type === 'text') ? (continues ? 'further' : 'anew') : undefined,
     declares: call && {toolCallId: call.toolCallId, toolName: call.toolName},
   });
 }
 
 /** The call ends the message that leads up to it. */
-export function declareCall(step: Step, {messageId, blocks}: Speech, call: DeclaredCall): void {
+export function declareCall(step: Step, speech: Speech, call: DeclaredCall): void {
   const {toolCallId, toolName, providerCallId, details} = call;
   const block = {type: 'tool_call', toolCallId, providerCallId, toolName, arguments: call.arguments} as const;
-  commitSpeech(step, {messageId, blocks: [...blocks, block]}, 'tool_use');
+  commitSpeech(step, {...speech, blocks: [...speech.blocks, block]}, 'tool_use');
   step.record('tool_call_requested', {toolCallId, toolName, content: step.json({arguments: call.arguments, details})});
 }
 

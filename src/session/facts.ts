@@ -59,12 +59,12 @@ export interface RecordFacts {
   /** `answers`: it has text. `declares` keeps a tool call on the branch once the content is gone. */
   message_committed: HasContent & {
     message: MessageHead;
-    answers?: true;
+    answers?: 'anew' | 'further';
     declares?: {toolCallId: string; toolName: string};
   };
   tool_call_requested: HasContent & {toolCallId: string; toolName: string};
-  /** A call with no `approvalId` was made without asking. */
-  policy_decision_recorded: RecordPayloads['policy_decision_recorded'] & {approvalId?: string};
+  /** A call with no `approvalId` was made without asking. `content` is the call as it was asked, which may say more. */
+  policy_decision_recorded: RecordPayloads['policy_decision_recorded'] & Partial<HasContent> & {approvalId?: string};
   approval_requested: Pending;
   approval_resolved: {approvalId: string; decision: DecisionType; reason: string; grant?: Grant; unasked?: true};
   tool_execution_started: {toolCallId: string};

@@ -129,8 +129,8 @@ export interface Run {
   /** The kernel messages that the current turn delivered. */
   mail: string[];
   spent: Spend;
-  /** The last assistant message that has text. */
-  answer?: string;
+  /** The last assistant message that has text, after any that it goes on from. */
+  answer?: string[];
   deniedUnasked?: true;
 }
 
@@ -141,7 +141,7 @@ export interface RunResult {
   usage?: Usage;
   cost?: Cost;
   error?: RunError;
-  answer?: string;
+  answer?: string[];
   deniedUnasked?: true;
 }
 

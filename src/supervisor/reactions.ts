@@ -4,7 +4,7 @@ import type {KernelCommand} from '../contract/kernel/commands.js';
 import {isTerminal, machines} from '../contract/kernel/machines.js';
 import {isObject} from '../contract/object.js';
 import type {Transaction} from '../ledger/ledger.js';
-import {Clerk} from '../session/clerk.js';
+import {Clerk, type Signer} from '../session/clerk.js';
 import {cancelJob} from '../session/job/lifecycle.js';
 import {JobStep} from '../session/job/step.js';
 import {acceptingRun, deadLetter, enqueue, pastDeadline} from '../session/queue.js';
@@ -82,23 +82,22 @@ export interface Surroundings {
   runs: Runs;
   caller: Caller;
   project: string;
-  /** Made only for a command that needs it. */
-  signer(): Clerk['signer'];
+  signer: Signer;
 }
 
 /** Called after the command was applied, and never for a replay. */
 export function react(tx: Transaction, command: KernelCommand, around: Surroundings): void {
-  const clerk = (): Clerk => new Clerk(tx, around.project, around.signer());
+  const clerk = (): Clerk => new Clerk(tx, around.project, around.signer);
   if (command.type === 'send_message') deliverMail(clerk(), tx, command, around);
   else if (command.type === 'issue_command' && command.kind === 'stop_attempt') stopAttempts(clerk(), tx, command);
   else if (command.type === 'transition_attempt' && command.to === 'canceling') {
     const run = beingRun(tx, command.attempt_id);
-    if (run) abort(Step.open(tx, run.sessionId, around.signer()), 'The attempt was moved to canceling.');
+    if (run) abort(Step.open(tx, run.sessionId, around.signer), 'The attempt was moved to canceling.');
   } else if (
     command.type === 'transition_task' &&
     isTerminal(machines.task, command.to) &&
     tx.get('job', command.task_id)
   ) {
-    cancelJob(JobStep.open(tx, command.task_id, around.signer()));
+    cancelJob(JobStep.open(tx, command.task_id, around.signer));
   }
 }

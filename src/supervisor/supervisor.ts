@@ -74,17 +74,12 @@ export class Supervisor {
   }
 
   /** A client's kernel command, with whatever it sets off. */
-  submit(envelope: CommandEnvelope, caller: Caller): Promise<Submitted> {
-    const {ledger, newId} = this.services;
-    const {payload, project_id: project, actor} = envelope;
-    if (payload.type === 'send_message' && addressee(payload.recipient)) void ledger.claim();
-    return ledger.run(tx => {
-      const submitted = tx.submit(envelope, command => guardSupervised(tx, command));
-      if ('event' in submitted && !submitted.replayed) {
-        react(tx, payload, {runs: this.#runs, caller, project, signer: () => ({actor, newId})});
-      }
-      return submitted;
-    });
+  submit(envelope: CommandEnvelope, caller: Caller, call: Pick<Request, 'hold'>): Promise<Submitted> {
+    const {payload} = envelope;
+    const sessionId = payload.type === 'send_message' ? addressee(payload.recipient) : undefined;
+    if (sessionId === undefined) return this.#commit(envelope, caller);
+    void this.services.ledger.claim();
+    return this.whenRecovered(call, sessionId, () => this.#commit(envelope, caller));
   }
 
   /**
@@ -114,6 +109,18 @@ export class Supervisor {
     for (const runner of this.#runs.runners.values()) runner.halt();
     await Promise.all([this.pool.releaseAll(), this.settled()]);
     await this.pool.stopAll();
+  }
+
+  #commit(envelope: CommandEnvelope, caller: Caller): Promise<Submitted> {
+    const {ledger, newId} = this.services;
+    const {payload, project_id: project, actor} = envelope;
+    return ledger.run(tx => {
+      const submitted = tx.submit(envelope, command => guardSupervised(tx, command));
+      if ('event' in submitted && !submitted.replayed) {
+        react(tx, payload, {runs: this.#runs, caller, project, signer: {actor, newId}});
+      }
+      return submitted;
+    });
   }
 
   #notice(change: Change): void {

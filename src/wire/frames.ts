@@ -7,12 +7,13 @@ export interface FrameSink {
   frame(text: string): void;
   /** A message that could not be read. It is skipped, and reading goes on with the next. */
   fault(kind: 'size' | 'encoding' | 'header' | 'truncated'): void;
+  /** Bytes that are not UTF-8 read as U+FFFD, and are no fault. */
+  lenient?: boolean;
 }
 
 const lineFeed = 0x0a;
 const headerStart = 'content-';
 const contentLength = /content-length:[ \t]*(\d+)[ \t]*\r?$/i;
-const leadingBlanks = /^\s+/;
 
 /**
  * Cuts a byte stream into messages, for clients and engines alike. Unless it is told the framing, the first line that
@@ -34,7 +35,8 @@ export class FrameSplitter {
   ) {}
 
   push(chunk: Buffer): void {
-    let start = 0;
+    // The first line may have begun in an earlier chunk.
+    let start = this.framing === 'lines' ? this.#takeWholeLines(chunk, this.#takeLine(chunk, 0)) : 0;
     while (start < chunk.length) {
       start = this.#remaining === undefined ? this.#takeLine(chunk, start) : this.#takeBody(chunk, start);
     }
@@ -46,13 +48,24 @@ export class FrameSplitter {
     else if (this.#size > 0) this.push(Buffer.of(lineFeed));
   }
 
+  /** Checking and decoding short lines one by one costs more than parsing them. Takes none if any could be at fault. */
+  #takeWholeLines(chunk: Buffer, start: number): number {
+    const bytes = chunk.subarray(start, chunk.lastIndexOf(lineFeed) + 1);
+    if (bytes.length > this.limit || !isUtf8(bytes)) return start;
+    for (const line of bytes.toString().split('\n')) {
+      const text = line.trimStart();
+      if (text) this.sink.frame(text);
+    }
+    return start + bytes.length;
+  }
+
   #takeLine(chunk: Buffer, start: number): number {
     const end = chunk.indexOf(lineFeed, start);
     // The carriage return of a CRLF is not part of the message, so it may pass the limit.
     const last = (end < 0 ? chunk.length : end) - 1;
     this.#gather(chunk.subarray(start, last + 1), last < start || chunk[last] === 0x0d ? 1 : 0);
     if (end < 0) return chunk.length;
-    const line = this.#finish()?.replace(leadingBlanks, '');
+    const line = this.#finish()?.trimStart();
     if (line) this.framing ??= line.slice(0, headerStart.length).toLowerCase() === headerStart ? 'headers' : 'lines';
     if (line !== undefined && this.framing === 'headers') this.#header(line);
     else if (line) this.sink.frame(line);
@@ -85,7 +98,7 @@ export class FrameSplitter {
     this.#remaining = (this.#remaining ?? 0) - piece.length || undefined;
     if (this.#remaining === undefined) {
       const body = this.#finish();
-      if (body !== undefined) this.sink.frame(body.replace(leadingBlanks, ''));
+      if (body !== undefined) this.sink.frame(body.trimStart());
     }
     return start + piece.length;
   }
@@ -111,7 +124,7 @@ export class FrameSplitter {
     this.#size = 0;
     if (skipped) return undefined;
     const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
-    if (isUtf8(bytes)) return bytes.toString();
+    if (this.sink.lenient || isUtf8(bytes)) return bytes.toString();
     this.sink.fault('encoding');
     return undefined;
   }

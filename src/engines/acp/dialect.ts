@@ -1,7 +1,5 @@
-import {mkdtemp} from 'node:fs/promises';
-import {tmpdir} from 'node:os';
-import {join} from 'node:path';
 import type {Effort} from '../../contract/settings.js';
+import type {TemporaryFolder} from '../../process/watch.js';
 import type {Invocation} from '../channel.js';
 import type {Abilities} from '../engine.js';
 
@@ -19,12 +17,9 @@ export interface Dialect extends Invocation {
   startupEfforts?: Effort[];
   /** It takes a model that it does not list. */
   anyModel?: boolean;
-  /** A `privateFolder`, to remove once the process is gone. */
-  folder?: string;
+  /** Holds what the engine takes only as a file, and is removed once the process is gone. */
+  folder?: TemporaryFolder;
 }
-
-/** For what an engine takes only as a file. The workspace and the user's own settings are never written to. */
-export const privateFolder = (): Promise<string> => mkdtemp(join(tmpdir(), 'roundhouse-engine-'));
 
 /** The arguments with the one that selects ACP, which an override in the config may or may not repeat. */
 export const withArgument = (args: string[], needed: string): string[] =>

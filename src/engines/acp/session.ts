@@ -1,4 +1,3 @@
-import {rm} from 'node:fs/promises';
 import {setTimeout as sleep} from 'node:timers/promises';
 import type {ModelInfo, Usage} from '../../contract/settings.js';
 import {Channel} from '../channel.js';
@@ -63,7 +62,7 @@ export class AcpSession implements Engine {
   ) {
     const {folder, provider = launch.spec.id} = dialect;
     this.#channel = new Channel(launch, dialect);
-    this.exited = this.#channel.exited.then(() => (folder ? rm(folder, {recursive: true}).catch(() => {}) : undefined));
+    this.exited = this.#channel.exited.then(() => folder?.remove().catch(() => {}));
     this.#peer = new Peer(this.#channel, {
       notification: (method, params) => method === 'session/update' && this.#receive(params),
       request: (method, params) => (method === 'session/request_permission' ? this.permit(params) : undefined),

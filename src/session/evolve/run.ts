@@ -18,7 +18,8 @@ export function evolveRun({run, records, queue}: Session, {event_type: type, pay
     case 'message_committed': {
       const mailId = queue.find(queued => queued.messageId === payload.message.id)?.mailId;
       if (mailId !== undefined) return {...run, mail: [...run.mail, mailId]};
-      return payload.answers ? {...run, answer: payload.content} : run;
+      const earlier = payload.answers === 'further' ? (run.answer ?? []) : [];
+      return payload.answers ? {...run, answer: [...earlier, payload.content]} : run;
     }
     case 'message_queued':
       return payload.queued.runId === run.runId ? run : {...run, successor: payload.queued.runId};

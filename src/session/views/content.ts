@@ -1,5 +1,5 @@
 // Reads the blobs that facts name. One that was pruned or shredded reads as a placeholder.
-import {type Block, fitsJson, type Message, maxMetadataBytes, maxMetadataDepth} from '../../contract/agent/content.js';
+import {fitsJson, type Message, maxMetadataBytes, maxMetadataDepth} from '../../contract/agent/content.js';
 import type {ToolDetails} from '../../contract/agent/state.js';
 import {asSessionFact, type BlocksContent, type CallContent, type FilledFact} from '../facts.js';
 import {mapStrings, shorten} from '../text.js';
@@ -15,8 +15,10 @@ export const readCall = (json: string | undefined, toolName: string): CallConten
     : JSON.parse(json);
 
 /** Blocks that follow each other are one text that was split for its size. */
-export const textOf = (blocks: readonly Block[]): string =>
-  blocks.map(block => (block.type === 'text' ? block.text : '')).join('');
+export const textIn = (json: string | undefined): string =>
+  readBlocks(json)
+    .content.map(block => (block.type === 'text' ? block.text : ''))
+    .join('');
 
 /** The message of a `message_committed` or `session_compacted` fact. */
 export function messageIn({event, content}: FilledFact): Message | undefined {

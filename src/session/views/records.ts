@@ -22,9 +22,9 @@ const shown: {[T in keyof RecordFacts]: Shown<T>} = {
     const call = readCall(content, toolName);
     return [{toolCallId, toolName, arguments: call.arguments}, call.details];
   },
-  policy_decision_recorded: ({toolCallId, decision, approvalId}) => [
+  policy_decision_recorded: ({toolCallId, decision, approvalId}, {content}) => [
     {toolCallId, decision},
-    approvalId === undefined ? {observed: true} : {approvalId},
+    approvalId === undefined ? {observed: true} : {approvalId, ...(content && readCall(content, '').details)},
   ],
   approval_requested: ({approvalId, toolCallId, toolName, expiresAt}, {content}) => [
     {approvalId, toolCallId, expiresAt},

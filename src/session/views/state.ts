@@ -1,21 +1,21 @@
 import type {PendingApproval, QueuedMessage, SessionState} from '../../contract/agent/state.js';
 import {type Pending, type Queued, type Session, statusOf} from '../rows.js';
 import {toApprovalRequest} from './approval.js';
-import {readBlocks, readCall, textOf} from './content.js';
+import {readCall, textIn} from './content.js';
 
 /** The texts of blobs, by address. */
 export type Contents = ReadonlyMap<string, string | undefined>;
 
 /** The blobs that `toState` reads. */
 export const contentsOf = ({queue, run, lastRun, plan}: Session): string[] =>
-  [...queue.map(queued => queued.content), run?.pending?.content, lastRun?.answer, plan].filter(
+  [...queue.map(queued => queued.content), run?.pending?.content, lastRun?.answer?.at(-1), plan].filter(
     address => address !== undefined,
   );
 
 export const toQueued = ({kind, messageId, content}: Queued, contents: Contents): QueuedMessage => ({
   kind,
   messageId,
-  text: textOf(readBlocks(contents.get(content)).content),
+  text: textIn(contents.get(content)),
 });
 
 function toPending(pending: Pending, contents: Contents): PendingApproval {
@@ -28,7 +28,8 @@ function toPending(pending: Pending, contents: Contents): PendingApproval {
 function toLastRun({lastRun}: Session, contents: Contents): SessionState['lastRun'] {
   if (!lastRun) return undefined;
   const {answer, ...result} = lastRun;
-  return {...result, text: answer && textOf(readBlocks(contents.get(answer)).content)};
+  const last = answer?.at(-1);
+  return {...result, text: last && textIn(contents.get(last))};
 }
 
 export function toState(session: Session, contents: Contents): SessionState {

@@ -3,7 +3,7 @@ import type {Ledger} from '../../ledger/ledger.js';
 import type {Job, Lane, Try} from '../../session/job/rows.js';
 import type {Spend, Supervised} from '../../session/rows.js';
 import {addSpend, nothingSpent, toCost} from '../../session/spend.js';
-import {readBlocks, textOf} from '../../session/views/content.js';
+import {textIn} from '../../session/views/content.js';
 
 interface Found {
   attempt: JobAttempt;
@@ -51,7 +51,7 @@ export async function presentJob(ledger: Ledger, job: Job): Promise<Shown> {
     cwd,
     createdAt,
     updatedAt,
-    text: answer && textOf(readBlocks(await ledger.text(answer)).content),
+    text: answer && (await Promise.all(answer.map(address => ledger.text(address)))).map(textIn).join(''),
     deniedUnasked: found.some(each => each.run?.result?.deniedUnasked) || undefined,
     usage,
     cost: toCost(dollars),

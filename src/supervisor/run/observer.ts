@@ -3,6 +3,7 @@ import type {EngineEvent, ToolCall} from '../../engines/engine.js';
 import {denial, settle} from '../../session/approvals.js';
 import {type DeclaredCall, declareCall, finishCall} from '../../session/calls.js';
 import type {Session} from '../../session/rows.js';
+import {keepContext} from '../../session/runs.js';
 import {headOf} from '../../session/text.js';
 import type {Listener, Seat} from '../engines/seat.js';
 import type {Masker} from '../secrets.js';
@@ -168,6 +169,7 @@ export class Observer implements Listener {
     scribe.note(step => {
       this.#isProgressDue = false;
       step.fact('run_progressed', {spent: meter.spent, context: this.#context});
+      keepContext(step, this.seat.native());
     });
   }
 }

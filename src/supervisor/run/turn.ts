@@ -194,10 +194,10 @@ export class Turn {
     const reason = isWhole ? 'the turn ended' : 'the turn was cut short';
     await desk.clear(reason);
     const isPrompt = !this.#observer.aside;
-    const native = this.seat.native(isWhole && !this.carried ? end.anchor : undefined);
+    const native = this.seat.native(isPrompt && isWhole && !this.carried ? end.anchor : undefined);
     await scribe.write(step => {
       closeTurn(step, reason);
-      if (isPrompt) keepContext(step, native, isWhole);
+      keepContext(step, native, isPrompt && isWhole);
     });
   }
 }

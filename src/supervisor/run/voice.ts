@@ -6,7 +6,8 @@ import type {Scribe} from './scribe.js';
 
 type Kind = 'text' | 'thinking';
 
-const maxMessageBytes = 64 * maxTextBlockBytes;
+/** A message is copied several times on its way to the disk, and its record should fit in a client's frame. */
+const maxMessageBytes = 12 * maxTextBlockBytes;
 
 /** The assistant's message in flight: masked, announced as deltas, and stored only once it is whole. */
 export class Voice {
@@ -16,6 +17,7 @@ export class Voice {
   #messageBytes = 0;
   #kind: Kind = 'text';
   #unsent = '';
+  #continues = false;
   readonly #mask: (piece: string, last: boolean) => string;
 
   constructor(
@@ -58,7 +60,8 @@ export class Voice {
   }
 
   #cut(): Speech {
-    const speech = {messageId: this.messageId, blocks: this.#blocks};
+    const speech = {messageId: this.messageId, blocks: this.#blocks, continues: this.#continues};
+    this.#continues = false;
     this.#messageId = undefined;
     this.#blocks = [];
     this.#messageBytes = 0;
@@ -91,7 +94,10 @@ export class Voice {
     const piece = last?.type === this.#kind ? headOf(text, maxTextBlockBytes - this.#blockBytes) : '';
     if (!last || !piece) {
       // One place is kept for the tool call that may end the message.
-      if (this.#blocks.length === maxBlocks - 1 || this.#messageBytes >= maxMessageBytes) this.#store('pause_turn');
+      if (this.#blocks.length === maxBlocks - 1 || this.#messageBytes >= maxMessageBytes) {
+        this.#store('pause_turn');
+        this.#continues = true;
+      }
       this.#blocks.push({type: this.#kind, text: ''});
       this.#blockBytes = 0;
       return this.#fill(text);

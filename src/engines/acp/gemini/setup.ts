@@ -3,9 +3,10 @@ import {homedir} from 'node:os';
 import {join, resolve} from 'node:path';
 import {parse} from 'jsonc-parser';
 import {adjustEffort, type Effort} from '../../../contract/settings.js';
+import {temporaryFolder} from '../../../process/watch.js';
 import type {Launch} from '../../engine.js';
 import {fields, list} from '../../read.js';
-import {type Dialect, privateFolder, withArgument} from '../dialect.js';
+import {type Dialect, withArgument} from '../dialect.js';
 
 const thinkingBudgets: Partial<Record<Effort, number>> = {low: 1024, medium: 8192, high: 24576};
 const startupEfforts: Effort[] = ['low', 'medium', 'high'];
@@ -71,8 +72,8 @@ async function mirrorHome(home: string, mirror: string, effort: Effort): Promise
 }
 
 export async function geminiDialect({spec, cwd, env, settings}: Launch): Promise<Dialect> {
-  const folder = await privateFolder();
-  const [policyFile, mirror] = [join(folder, 'ask.toml'), join(folder, 'home')];
+  const folder = await temporaryFolder();
+  const [policyFile, mirror] = [join(folder.path, 'ask.toml'), join(folder.path, 'home')];
   const effort = settings.reasoningEffort && adjustEffort(startupEfforts, settings.reasoningEffort);
   await writeFile(policyFile, policy);
   if (effort) await mirrorHome(resolve(cwd, env.GEMINI_CLI_HOME || env.HOME || homedir()), mirror, effort);

@@ -1,9 +1,10 @@
 import {writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {parse} from 'jsonc-parser';
+import {type TemporaryFolder, temporaryFolder} from '../../../process/watch.js';
 import type {Launch} from '../../engine.js';
 import {fields, list, parseObject} from '../../read.js';
-import {type Dialect, privateFolder, withArgument} from '../dialect.js';
+import {type Dialect, withArgument} from '../dialect.js';
 import type {Api} from './api.js';
 import {askByDefault} from './permissions.js';
 import {findPlugin, notesIn, workspaceFolders} from './workspace.js';
@@ -27,11 +28,11 @@ export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: A
   const instructions = [...list(config.instructions), ...notesIn(folders)];
   // A denial would end the turn, and leave unanswered a steer that came while the approval was open.
   const experimental = {...fields(config.experimental), continue_loop_on_deny: true};
-  let folder: string | undefined;
+  let folder: TemporaryFolder | undefined;
   if (settings.instructions) {
-    folder = await privateFolder();
-    instructions.push(join(folder, 'instructions.md'));
-    await writeFile(join(folder, 'instructions.md'), settings.instructions);
+    folder = await temporaryFolder();
+    instructions.push(join(folder.path, 'instructions.md'));
+    await writeFile(join(folder.path, 'instructions.md'), settings.instructions);
   }
   return {
     args: [...withArgument(spec.args, 'acp'), ...api.invocation.args],
