@@ -6,6 +6,7 @@ import {openLedger} from '../ledger/open.js';
 import {Connection, type Streams, stoppingReason} from '../rpc/connection.js';
 import type {Caller} from '../supervisor/caller.js';
 import {Supervisor} from '../supervisor/supervisor.js';
+import {restrainHeap} from './heap.js';
 import {log} from './log.js';
 
 /** When each stage of a stop is given up, in ms from its start. */
@@ -58,6 +59,7 @@ export class Daemon {
       await openLedger({folder: options.folder, sealed: options.sealed}),
       options.shared ?? false,
     );
+    restrainHeap();
     // The first reply should already show what a dead daemon left, but a locked store must not keep reads waiting.
     await within(recoveryMs, daemon.supervisor.recover());
     return daemon;

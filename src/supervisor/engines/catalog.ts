@@ -55,7 +55,8 @@ export class Catalog {
     try {
       return await engine.models();
     } finally {
-      await engine.stop();
+      // Nobody need wait for its exit: the reaper sees to it even if the daemon goes first.
+      void engine.stop();
     }
   }
 }

@@ -88,13 +88,18 @@ export class Voice {
     }
   }
 
+  /** Once a text has been cut, large pieces would gain nothing. */
+  get #isFull(): boolean {
+    return this.#continues ? this.#messageBytes > maxTextBlockBytes / 2 : this.#messageBytes >= maxMessageBytes;
+  }
+
   /** Adds as much as fits to the last block, opening another if need be, and returns that much. */
   #fill(text: string): string {
     const last = this.#blocks.at(-1);
     const piece = last?.type === this.#kind ? headOf(text, maxTextBlockBytes - this.#blockBytes) : '';
     if (!last || !piece) {
       // One place is kept for the tool call that may end the message.
-      if (this.#blocks.length === maxBlocks - 1 || this.#messageBytes >= maxMessageBytes) {
+      if (this.#blocks.length === maxBlocks - 1 || this.#isFull) {
         this.#store('pause_turn');
         this.#continues = true;
       }
