@@ -246,3 +246,15 @@ test('one call that asks twice needs two answers', async t => {
   t.deepEqual(second.resources, ['process:rm -r .']);
   t.is((await session.ended()).text, 'denied');
 });
+
+test('what is on record for an approved call is what was approved, not what was first announced', async t => {
+  const {session} = await begin(t, {settings: {approvals: 'allow'}});
+  const call = {toolCallId: 'a', kind: 'execute'};
+
+  await session.run(
+    {update: {sessionUpdate: 'tool_call', ...call, status: 'pending', rawInput: {command: 'ls'}}},
+    {permission: {...call, rawInput: {command: 'make clean'}}},
+  );
+
+  t.regex(JSON.stringify((await session.records()).slice(3)), /make clean/);
+});

@@ -2,7 +2,7 @@ import {mkdirSync, rmSync} from 'node:fs';
 import test from 'ava';
 import {fakeEngine, script} from '../support/fake.js';
 import {checkEvents} from '../support/replay.js';
-import {begin, envelope, held, newId, Rig, Session, userMessage} from '../support/sessions.js';
+import {begin, envelope, held, newId, Rig, Session, textOf, userMessage} from '../support/sessions.js';
 
 const models = ['acme/Small', 'acme/Large'];
 const large = {providerId: 'acme', modelId: 'large'};
@@ -258,6 +258,18 @@ test('an answer past 1 MiB continues in further blocks, and is never cut', async
   const [, answer] = await session.records('message_committed');
   t.is(answer.payload.message.content.length, 3);
   t.true(text === piece.repeat(800));
+});
+
+test('an answer too large for one frame continues in further messages, and nothing of it is lost', async t => {
+  const {session} = await begin(t);
+
+  await session.run({deltas: 17 * 64, text: 'x'.repeat(16_384)});
+
+  const [, ...parts] = await session.records('message_committed');
+  const messages = parts.map(record => record.payload.message);
+  t.is(messages.map(textOf).join('').length, 17 * 2 ** 20);
+  t.deepEqual([...new Set(messages.map(message => message.stopReason))], ['pause_turn', 'completed']);
+  for (const record of parts) t.true(JSON.stringify(record).length < 16 * 2 ** 20);
 });
 
 test("an engine's odd names and empty output are made to fit the contract", async t => {

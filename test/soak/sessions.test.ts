@@ -43,7 +43,7 @@ test.serial('500,000 deltas to a client that has stopped reading hold up nobody,
   const session = await rig.session();
   const {daemon} = session;
   const other = session.via(rig.another());
-  const [deltas, text] = [scaled(500_000), 'a token '];
+  const [deltas, text] = [scaled(500_000), 'x'.repeat(100)];
   await session.hold([], [{deltas, text}, {touch: 'sent'}, {tool: 'last'}, {say: 'done'}]);
   daemon.child.stdout.pause();
   let peak = 0;
@@ -59,7 +59,8 @@ test.serial('500,000 deltas to a client that has stopped reading hold up nobody,
   daemon.child.stdout.resume();
   t.like(await session.ended(), {status: 'completed', text: 'done'});
   const stored = session.notifiedRecords.flatMap(record => record.payload.message ?? []);
-  t.is(textOf(stored[1]).length, deltas * text.length);
+  const answer = stored.filter(message => message.type === 'assistant').map(textOf);
+  t.is(answer.join('').length, deltas * text.length + 'done'.length);
   t.is(session.events('run_finished').length, 1);
 });
 

@@ -111,3 +111,15 @@ test('a message that cannot be delivered, or whose run is aborted, is a dead let
     t.regex(message.dead_letter_reason, reason);
   }
 });
+
+test('a message for a session whose daemon has just died starts a run of its own', async t => {
+  const {rig, session} = await begin(t, {fake: {resumes: true}});
+  const other = session.via(rig.another());
+  await Promise.all([session.run('hello'), other.state()]);
+  await session.hold();
+  await session.daemon.kill();
+
+  await post(other, 'm', {payload: script({say: 'got it'})});
+
+  t.like(await other.ended(), {status: 'completed', text: 'got it'});
+});

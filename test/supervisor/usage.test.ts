@@ -1,6 +1,6 @@
 import test from 'ava';
 import {script} from '../support/fake.js';
-import {begin} from '../support/sessions.js';
+import {begin, held} from '../support/sessions.js';
 
 const usage = {inputTokens: 1000, outputTokens: 200};
 const dollars = (amount: string) => ({amount, currency: 'USD', unit: 'major_currency'});
@@ -60,4 +60,27 @@ test("a fork from an earlier turn is not charged for its parent's later ones", a
   await session.call('fork_session', {fromMessageId: (await session.messages())[1].id});
 
   t.deepEqual((await session.run({cost: 0.25})).cost, dollars('0.25'));
+});
+
+test('what a compaction spent is not charged again to the next run of a resumed engine', async t => {
+  const {rig, session} = await begin(t, {fake: {resumes: true}});
+  await session.run({cost: 1}, {say: 'ok'});
+  await session.call('compact_session', {instruction: script({cost: 2}, {fail: 'no good'})});
+  t.deepEqual((await session.ended()).cost, dollars('2'));
+
+  t.deepEqual((await (await rig.restart(session)).run({cost: 0.25})).cost, dollars('0.25'));
+});
+
+test('what a run had spent when its daemon died is not charged again to the next', async t => {
+  const {rig, session} = await begin(t, {fake: {resumes: true, steering: true}});
+  await session.run({cost: 1}, {say: 'ok'});
+  const {runId} = await session.prompt({cost: 2}, {wait: 'steer'});
+  // The scripted engine saves its total only between the scripts of a turn.
+  await session.call('steer', {text: script(...held)});
+  await session.isHeld(runId);
+
+  const restarted = await rig.restart(session, 'SIGKILL');
+
+  t.deepEqual((await restarted.ended()).cost, dollars('2'));
+  t.deepEqual((await restarted.run({cost: 0.25})).cost, dollars('0.25'));
 });
