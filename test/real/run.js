@@ -15,7 +15,8 @@ function manifest(...folders) {
 const pins = Object.entries(manifest().dependencies);
 if (pins.some(([name, version]) => manifest('node_modules', name).version !== version)) {
   const flags = ['--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
-  await execa('npm', ['ci', ...flags], {cwd: here, stdio: 'inherit'});
+  // This follows the lock file too. `npm ci` refuses one that lacks another platform's optional package.
+  await execa('npm', ['install', '--no-save', ...flags], {cwd: here, stdio: 'inherit'});
 }
 
 const PATH = [dirname(process.execPath), '/usr/bin', '/bin', '/usr/sbin', '/sbin'].join(':');
