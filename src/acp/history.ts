@@ -1,5 +1,6 @@
 import type {ListSessionsResponse} from '@agentclientprotocol/sdk';
 import {type Client, type ToolDetails, toolDetails} from '../client/index.js';
+import {recordPages} from '../client/pages.js';
 import type {View} from './view.js';
 
 const pageSize = 50;
@@ -7,14 +8,11 @@ const titleLength = 80;
 
 async function readDetails(client: Client, sessionId: string): Promise<Map<string, Partial<ToolDetails>>> {
   const details = new Map<string, Partial<ToolDetails>>();
-  let afterSequence: string | undefined;
-  do {
-    const {records, hasMore} = await client.call('agent/records', {sessionId, afterSequence});
+  for await (const records of recordPages(client, sessionId)) {
     for (const record of records) {
       if (record.type === 'tool_call_requested') details.set(record.payload.toolCallId, toolDetails(record));
     }
-    afterSequence = hasMore ? records.at(-1)?.sequence : undefined;
-  } while (afterSequence !== undefined);
+  }
   return details;
 }
 

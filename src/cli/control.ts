@@ -18,7 +18,10 @@ export async function abort({json, open}: Invocation, [id]: string[]): Promise<n
   const target = await findTarget(client, id);
   if (target.kind === 'job') {
     await client.call('work/cancel', {taskId: target.id});
-    await (json ? printJson({taskId: target.id}) : print(`Canceled task ${shortId(target.id)}.`));
+    const {taskId, state} = await client.call('work/get', {taskId: target.id});
+    const hadEnded = state === 'completed' || state === 'failed';
+    const outcome = hadEnded ? `Task ${shortId(taskId)} had already ${state}.` : `Canceled task ${shortId(taskId)}.`;
+    await (json ? printJson({taskId, state}) : print(outcome));
     return exitCodes.done;
   }
   const sessionId = onlySession(target);

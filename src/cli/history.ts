@@ -1,9 +1,10 @@
 // Gathers what the ledger knows of one task.
 import {type Client, type Job, type SessionState, toolDetails} from '../client/index.js';
+import {recordPages} from '../client/pages.js';
 import type {Match} from '../contract/find.js';
 import type {ProjectionKind, Projections} from '../contract/kernel/projections.js';
 import {textOf, toolLine} from './format.js';
-import {approvalIdOf, recordPages} from './records.js';
+import {approvalIdOf} from './records.js';
 import {findTarget, onlySession, statesOf} from './target.js';
 
 interface Prompt {

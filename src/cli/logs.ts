@@ -1,10 +1,11 @@
 import {type AgentRecord, type Client, type Message, toolDetails} from '../client/index.js';
+import {recordPages} from '../client/pages.js';
 import {untilStopped} from './deadline.js';
 import {exitCodes} from './exit.js';
 import {settingsLine, textOf, toolLine} from './format.js';
 import type {Invocation} from './invoke.js';
 import {coloursFor, print} from './output.js';
-import {isDenial, recordPages} from './records.js';
+import {isDenial} from './records.js';
 import {findTarget, statesOf} from './target.js';
 import {indent, plain, safeJson} from './text.js';
 

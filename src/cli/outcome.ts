@@ -8,7 +8,7 @@ import {indent, lastLines, oneLine, plain} from './text.js';
 
 const colours = coloursFor(process.stderr);
 const gateLogLines = 20;
-const unaskedHint = 'An approval was denied because nobody could be asked. Choose a mode with --approvals.';
+const unasked = 'An approval was denied because nobody could be asked.';
 
 export async function reportJob(client: Client, job: Job, json: boolean): Promise<number> {
   const {taskId, state, text = '', deniedUnasked} = job;
@@ -20,7 +20,7 @@ export async function reportJob(client: Client, job: Job, json: boolean): Promis
     const label = lastAttempts.length > 1 ? `${attempt.profileId}: ` : '';
     for (const line of await describeAttempt(client, attempt)) note(label + line);
   }
-  if (deniedUnasked) note(unaskedHint);
+  if (deniedUnasked) note(`${unasked} Choose a mode with --approvals.`);
   const elapsed = duration(Date.parse(job.updatedAt) - Date.parse(job.createdAt));
   note(joined(badge(colours, state), elapsed, spend(job), `task ${shortId(taskId)}`));
   const errors = lastAttempts.flatMap(attempt => attempt.error ?? []);
@@ -45,7 +45,7 @@ export async function reportSession(state: SessionState, json: boolean): Promise
   else if (text) await print(plain(text));
 
   if (error) note(colours.red(runError(error)));
-  if (deniedUnasked) note(unaskedHint);
+  if (deniedUnasked) note(`${unasked} With \`send --detach\` it waits for \`roundhouse approve\`.`);
   note(joined(badge(colours, lastRun ? status : 'idle'), spend(lastRun ?? {}), `session ${shortId(sessionId)}`));
   return exitCodeOfEnding({completed: status === 'completed', errors: error ? [error] : [], deniedUnasked});
 }

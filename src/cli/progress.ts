@@ -10,7 +10,7 @@ const spendEveryMs = 1000;
 const glimpseLength = 200;
 
 /** Shows on stderr what the followed sessions are doing, and gets their approvals answered. */
-export class Progress {
+class Progress {
   readonly #colours = coloursFor(process.stderr);
   readonly #startedAt = performance.now();
   readonly #status = new StatusLine(() => this.#describe());

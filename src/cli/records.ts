@@ -1,4 +1,4 @@
-import type {AgentRecord, Client} from '../client/index.js';
+import type {AgentRecord} from '../client/index.js';
 import {isObject} from '../contract/object.js';
 
 /** The approval behind a policy decision. A call that the engine made without asking has none. */
@@ -11,17 +11,3 @@ export function approvalIdOf({metadata}: AgentRecord<'policy_decision_recorded'>
 export const isDenial = (record: AgentRecord): boolean =>
   (record.type === 'approval_resolved' && record.payload.decision.type === 'deny') ||
   (record.type === 'policy_decision_recorded' && record.payload.decision === 'deny');
-
-/** A session's records, a page at a time. */
-export async function* recordPages(
-  client: Client,
-  sessionId: string,
-  afterSequence?: string,
-): AsyncGenerator<AgentRecord[]> {
-  for (let cursor = afterSequence, more = true; more; ) {
-    const {records, hasMore} = await client.call('agent/records', {sessionId, afterSequence: cursor});
-    if (records.length > 0) yield records;
-    cursor = records.at(-1)?.sequence;
-    more = hasMore;
-  }
-}

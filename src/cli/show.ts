@@ -7,7 +7,7 @@ import {badge, duration, joined, runError, shortId, spend} from './format.js';
 import {type History, historyOf, taskOf} from './history.js';
 import type {Invocation} from './invoke.js';
 import {coloursFor, print, printJson, roomBeside, table, write} from './output.js';
-import {colourPatch, describeApproval} from './question.js';
+import {colourPatch, describeApproval} from './preview.js';
 import {findTarget} from './target.js';
 import {oneLine, plain} from './text.js';
 
@@ -19,7 +19,7 @@ type Moment = [at: string, kind: string, text: string];
 export async function show({json, open}: Invocation, [id]: string[], {diff}: {diff?: boolean}): Promise<number> {
   const client = await open();
   const task = await taskOf(client, await findTarget(client, id));
-  if (diff) await printDiffs(client, task);
+  if (diff) await printDiffs(client, task, json);
   else {
     const history = await historyOf(client, task);
     await (json
@@ -29,14 +29,18 @@ export async function show({json, open}: Invocation, [id]: string[], {diff}: {di
   return exitCodes.done;
 }
 
-async function printDiffs(client: Client, {kind, id}: Match): Promise<void> {
+async function printDiffs(client: Client, {kind, id}: Match, json: boolean): Promise<void> {
   if (kind !== 'job') throw usageError(`--diff is for a task that \`run\` made, and ${id} is not one.`);
   const {attempts} = await client.call('work/get', {taskId: id});
-  for (const address of attempts.flatMap(attempt => attempt.diffRef ?? [])) {
-    const patch = await readBlob(client, address);
+  const diffs = [];
+  for (const {attemptId, profileId, diffRef} of attempts) {
+    if (!diffRef) continue;
+    const patch = await readBlob(client, diffRef);
+    if (json) diffs.push({attemptId, profileId, patch: patch.toString()});
     // In a pipe it must stay exact, for `git apply`.
-    await (process.stdout.isTTY ? print(colourPatch(colours, patch.toString())) : write(patch));
+    else await (process.stdout.isTTY ? print(colourPatch(colours, patch.toString())) : write(patch));
   }
+  if (json) await printJson({diffs});
 }
 
 function heading({task, job, sessions}: History): string {

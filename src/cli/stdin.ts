@@ -31,10 +31,11 @@ function decode(bytes: Buffer): string {
   }
 }
 
-/** The words of the command line, then a blank line and whatever is piped in. */
+/** The words of the command line, then a blank line and whatever is piped in. A lone `-` stands for no words. */
 export async function readPrompt(words: readonly string[], signal: AbortSignal): Promise<string> {
+  const given = words.join(' ');
   const piped = process.stdin.isTTY ? '' : await readStdin(maxTextBlockBytes, signal);
-  const prompt = [words.join(' '), piped].filter(part => part.trim()).join('\n\n');
+  const prompt = [given === '-' ? '' : given, piped].filter(part => part.trim()).join('\n\n');
   if (!prompt) throw usageError('There is no prompt. Give it as an argument, or pipe it in.');
   return prompt;
 }

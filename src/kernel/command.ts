@@ -14,7 +14,7 @@ function put(rows: KernelRows, command: Command): void {
 }
 
 /** The targets that stand in the way of the outcome `clean`: all but attempts canceled since the command was issued. */
-export function unstoppedTargets(view: KernelView, commandId: string): string[] {
+function unstoppedTargets(view: KernelView, commandId: string): string[] {
   const issued = view.get('command_targets', commandId);
   return issued?.body.targets.filter(target => (view.get('cancellation', target)?.stream ?? 0) < issued.stream) ?? [];
 }

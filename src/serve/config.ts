@@ -15,13 +15,8 @@ function parseConfig(text: string): unknown {
   };
   const visitor: JSONVisitor = {
     onError(code, _offset, _length, line, column) {
-      fail(
-        line,
-        column,
-        printParseErrorCode(code)
-          .replace(/\B[A-Z]/g, ' $&')
-          .toLowerCase(),
-      );
+      const words = printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&');
+      fail(line, column, words.toLowerCase());
     },
     // The parser would keep the last, and silently drop a whole `profiles` block.
     onObjectProperty(key, _offset, _length, line, column, parents) {

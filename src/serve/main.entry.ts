@@ -26,6 +26,8 @@ const program = new Command('roundhouse')
     'the config (default: $ROUNDHOUSE_CONFIG, or config.json in your config folder)',
     parsePath,
   )
+  // So that it may also stand before a command's name. Each command that prints lists it in its own help.
+  .addOption(new Option('--json').hideHelp())
   .configureHelp({showGlobalOptions: true})
   .exitOverride(({exitCode}) => process.exit(exitCode === 0 ? 0 : usageError));
 

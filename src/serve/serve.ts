@@ -3,7 +3,7 @@ import {Daemon, thisProcess} from './daemon.js';
 import {type Places, storeFolder} from './places.js';
 import {askedToStop} from './signals.js';
 
-export interface ServeOptions extends Places {
+interface ServeOptions extends Places {
   sealed?: boolean;
   sequential?: boolean;
   shared?: boolean;

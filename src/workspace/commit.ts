@@ -32,10 +32,8 @@ export async function commitWorktree({
   await git.add(['--all']);
   const [tree, tip, head] = await Promise.all([git.text(['write-tree']), git.commitOf(ref), git.commitOf('HEAD')]);
 
-  const parents = await independent(
-    git,
-    [...new Set([tip, head])].filter(id => id !== undefined),
-  );
+  const candidates = [...new Set([tip, head])].filter(id => id !== undefined);
+  const parents = await independent(git, candidates);
   const [only] = parents.length === 1 ? parents : [];
   const headSha =
     only && tree === (await git.text(['rev-parse', `${only}^{tree}`]))

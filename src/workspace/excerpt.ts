@@ -20,11 +20,9 @@ export class Excerpt {
     if (this.#total <= headBytes + tailBytes) return Buffer.concat(this.#chunks).toString();
     const [start, end] = this.#ends();
     // Cut inside a word, half a secret would get past the mask.
-    const head = start.subarray(
-      0,
-      boundary(separator => start.lastIndexOf(separator)),
-    );
-    const tail = end.subarray(boundary(separator => end.subarray(0, -1).indexOf(separator)));
+    const headEnd = boundary(separator => start.lastIndexOf(separator));
+    const tailStart = boundary(separator => end.subarray(0, -1).indexOf(separator));
+    const [head, tail] = [start.subarray(0, headEnd), end.subarray(tailStart)];
     const left = this.#total - head.length - tail.length;
     return `${head.toString().replace(/(?<!\n)$/, '\n')}[${left} bytes left out]\n${tail}`;
   }

@@ -31,13 +31,11 @@ export async function runShell({command, cwd, env, timeoutMs, signal}: ShellComm
 
   let timedOut = false;
   const stop = () => void tree.stop(0);
-  const timer = setTimeout(
-    () => {
-      timedOut = true;
-      stop();
-    },
-    Math.min(timeoutMs, longestTimerMs),
-  );
+  const expire = () => {
+    timedOut = true;
+    stop();
+  };
+  const timer = setTimeout(expire, Math.min(timeoutMs, longestTimerMs));
   signal?.addEventListener('abort', stop);
   const exit = await tree.exited;
   clearTimeout(timer);

@@ -2,6 +2,7 @@ import {existsSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import test from 'ava';
 import {fakeEngine, script} from '../support/fake.js';
+import {scratchRepository} from '../support/git.js';
 import {scratch} from '../support/scratch.js';
 import {commandLine, watchText} from './cli.js';
 
@@ -113,4 +114,24 @@ test.serial("show tells a policy's decision, with its receipt, from a call that 
   const calls = script({tool: 'look'}, {run: 'echo hi', ask: true});
   t.regex((await cli('run', '--task-id', 'mine', '--approvals', 'deny', calls)).stderr, /echo hi\ndenied\n/);
   t.regex((await cli('show', 'mine')).stdout, /look · not asked\n.*\$ echo hi\n.*receipt +approval · deny · by policy/);
+});
+
+test.serial('--json, --store and --config mean the same before a command as after it', async t => {
+  const {cli, box} = commandLine(t, {env: {ROUNDHOUSE_STORE: undefined, ROUNDHOUSE_CONFIG: undefined}});
+  const flags = ['--json', '--store', box.store, '--config', box.config];
+  t.like(JSON.parse((await cli(...flags, 'run', 'hi')).stdout), {state: 'completed', text: 'ok'});
+  for (const name of ['ls', 'verify']) {
+    t.deepEqual(JSON.parse((await cli(...flags, name)).stdout), JSON.parse((await cli(name, ...flags)).stdout));
+  }
+});
+
+test.serial('a finished job gives its patch as JSON, and abort does not claim to have canceled it', async t => {
+  const {cli, piped, json} = commandLine(t, {cwd: scratchRepository()});
+  t.is((await piped(script({write: 'b.txt', text: 'new\n'}), 'run', '--task-id', 'mine', '-')).exitCode, 0);
+
+  const {stdout: patch} = await cli('show', 'mine', '--diff');
+  t.regex(patch, /^\+new$/m);
+  t.like(await json('show', 'mine', '--diff'), {diffs: [{profileId: 'fake', patch}]});
+  t.regex((await json('show', 'mine')).prompts[0].text, /^fake:/);
+  t.like(await cli('abort', 'mine'), {exitCode: 0, stdout: 'Task mine had already completed.\n'});
 });

@@ -18,7 +18,8 @@ function installed(t: ExecutionContext, options: Options = {}) {
   return {cwd, run: execa({cwd, env: {...env, PATH: `${root}:${env.PATH}`}, extendEnv: false, stdin: 'ignore'})};
 }
 
-const needing = (program: string) => (which.sync(program, {nothrow: true}) ? test : test.skip);
+/** In CI a missing program fails its test, since a skip there would go unseen. */
+const needing = (program: string) => (process.env.CI || which.sync(program, {nothrow: true}) ? test : test.skip);
 
 test('the TypeScript examples type-check against the client and the VS Code API', async t => {
   const {stdout, exitCode} = await execa({preferLocal: true, reject: false})`tsc -p test/examples`;

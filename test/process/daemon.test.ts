@@ -2,22 +2,32 @@ import {cpSync, readdirSync, readFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import test, {type ExecutionContext} from 'ava';
 import {execa} from 'execa';
-import {bin, type Daemon, sandbox, startDaemon} from '../support/daemon.js';
+import {connect} from '../../src/client/index.js';
+import {bin, sandbox, startDaemon} from '../support/daemon.js';
 import {fakeEngine, script} from '../support/fake.js';
 import {scratchRepository} from '../support/git.js';
 import {descendantsOf, eventually, survivors} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
 
-const pidIn = (daemon: Daemon, file: string) =>
-  eventually(() => readdirSync(daemon.cwd).includes(file) && Number(readFileSync(join(daemon.cwd, file), 'utf8')));
+const pidIn = ({cwd}: {cwd: string}, file: string) =>
+  eventually(() => readdirSync(cwd).includes(file) && Number(readFileSync(join(cwd, file), 'utf8')));
+
+const stubborn = {engines: {fake: fakeEngine({stubborn: true, ignoreCancel: true})}};
+const longJob = script({child: 'child'}, {tool: 'work', during: [{sleep: 60_000}]});
+
+/** Adopts the orphans of its command in place of init (36 is PR_SET_CHILD_SUBREAPER), and never collects them. */
+const subreaper = `
+import ctypes, signal, subprocess, sys
+assert ctypes.CDLL(None).prctl(36, 1, 0, 0, 0) == 0
+subprocess.run(sys.argv[1:])
+signal.pause()`;
 
 /** A daemon in a repository, whose engine ignores every request to stop and has a child in another session. */
 async function stubbornRun(t: ExecutionContext) {
   const temporary = scratch();
-  const config = {engines: {fake: fakeEngine({stubborn: true, ignoreCancel: true})}};
-  const daemon = startDaemon(t, {config, cwd: scratchRepository(), env: {TMPDIR: temporary}});
+  const daemon = startDaemon(t, {config: stubborn, cwd: scratchRepository(), env: {TMPDIR: temporary}});
   await daemon.call('agent/create_session', {profileId: 'fake'});
-  await daemon.call('agent/prompt', {text: script({child: 'child'}, {tool: 'work', during: [{sleep: 60_000}]})});
+  await daemon.call('agent/prompt', {text: longJob});
   await daemon.notified('agent/event', event => event.type === 'tool_call_requested');
   const started = descendantsOf(daemon.pid);
   t.true(started.includes(await pidIn(daemon, 'child')));
@@ -30,6 +40,32 @@ for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
     await daemon.kill(signal);
     t.deepEqual(await survivors(started), []);
     t.deepEqual(readdirSync(temporary), []);
+  });
+}
+
+// Only Linux has subreapers.
+if (process.platform === 'linux') {
+  test.serial('SIGKILL of the daemon leaves nothing behind under a subreaper either', async t => {
+    const {cwd, env} = sandbox(t, {config: stubborn});
+    const parent = execa('python3', ['-c', subreaper, process.execPath, bin, 'serve'], {
+      cwd,
+      env,
+      extendEnv: false,
+      buffer: false,
+      reject: false,
+    });
+    t.teardown(() => parent.kill());
+    const client = connect(parent.stdout, parent.stdin);
+    const {pid} = await client.call('initialize');
+    const {sessionId} = await client.call('agent/create_session', {profileId: 'fake'});
+    for await (const {type} of client.run({sessionId, text: longJob})) if (type === 'tool_call_requested') break;
+    const started = descendantsOf(pid);
+    t.true(started.includes(await pidIn({cwd}, 'child')));
+
+    process.kill(pid, 'SIGKILL');
+
+    t.deepEqual(await survivors(started), []);
+    t.deepEqual(descendantsOf(parent.pid!), []);
   });
 }
 

@@ -1,5 +1,6 @@
+import {once} from 'node:events';
 import {chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync} from 'node:fs';
-import {connect} from 'node:net';
+import {connect, createServer} from 'node:net';
 import {dirname, join} from 'node:path';
 import test, {type ExecutionContext} from 'ava';
 import {protocolVersion, version} from '../../src/contract/daemon.js';
@@ -98,6 +99,30 @@ test('a daemon in use serves another version of the same protocol, and an unused
   await unused.client.end();
   t.is(await helloFrom(t, unused.box.store, newer), undefined);
   t.deepEqual(await survivors([unused.pid]), []);
+});
+
+/** Stands in for a shared daemon of version 99, and sends it one request through `serve --shared`. */
+async function otherVersion(t: ExecutionContext, refusal?: string) {
+  const box = sandbox(t);
+  const server = createServer({allowHalfOpen: true}, async socket => {
+    await readGreeting(socket);
+    greet(socket, {version: '99.0.0', pid: 4242, refusal});
+    socket.resume().on('end', () => socket.end('{"jsonrpc":"2.0","id":1,"result":{}}\n'));
+    socket.on('error', () => {});
+  });
+  t.teardown(() => void server.close());
+  await once(server.listen(socketPath(box.store)), 'listening');
+  return piped(t, lines(request(1, 'initialize')), ['--shared'], box);
+}
+
+test('a client says so when a daemon of another version serves it, and exits 1 when one turns it away', async t => {
+  const served = await otherVersion(t);
+  t.deepEqual([outcomes(served.replies), served.exitCode], [['1: ok'], 0]);
+  t.regex(served.stderr, /^roundhouse: .*version 99\.0\.0, pid 4242.* serves this client.*\n?$/);
+
+  const refused = await otherVersion(t, 'it speaks another protocol.');
+  t.deepEqual([refused.replies, refused.exitCode], [[], 1]);
+  t.regex(refused.stderr, /^roundhouse: .*version 99\.0\.0, pid 4242.* turned away .*another protocol\.\n?$/);
 });
 
 test('an approval outlives its client: the next one finds it, answers, and the run completes', async t => {

@@ -40,10 +40,7 @@ export const machines = {
   }),
 };
 
-export type TaskState = keyof typeof machines.task;
 export type AttemptState = keyof typeof machines.attempt;
-export type MessageState = keyof typeof machines.message;
-export type CommandState = keyof typeof machines.command;
 
 export const statesOf = <State extends string>(edges: Machine<State>): State[] => Object.keys(edges) as State[];
 

@@ -1,4 +1,4 @@
-import {type Traversal, type} from 'arktype';
+import {type Traversal, type Type, type} from 'arktype';
 import {Budget} from '../config.js';
 import {U32, U64} from '../numbers.js';
 import {type Infer, lazy} from '../schema.js';
@@ -42,7 +42,8 @@ const isNotArray = (value: object, context: Traversal): boolean =>
 
 export const AttemptBudget = lazy(() => Budget().narrow(isNotArray));
 
-export const stateOf = <State extends string>(machine: Machine<State>) => type.enumerated(...statesOf(machine));
+export const stateOf = <State extends string>(machine: Machine<State>): Type<State> =>
+  type.enumerated(...statesOf(machine)) as Type<State>;
 
 export const Outcome = lazy(() => type("'clean' | 'partial' | 'unknown'"));
 
