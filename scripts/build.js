@@ -3,6 +3,7 @@ import {readdirSync, rmSync} from 'node:fs';
 import {basename, join} from 'node:path';
 import {build} from 'esbuild';
 import {saveBytecode} from './bytecode.js';
+import {saveOpenRpc} from './openrpc.js';
 
 const client = join('client', 'client.entry.ts');
 const main = join('serve', 'main.entry.ts');
@@ -42,4 +43,5 @@ await Promise.all([
   build({...library, outfile: 'dist/client.js', format: 'esm'}),
   build({...library, outfile: 'dist/client.cjs', format: 'cjs', define: {'import.meta.url': '__filename'}}),
 ]);
+await saveOpenRpc(common);
 saveBytecode();

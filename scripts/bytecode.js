@@ -12,13 +12,21 @@ const typicalStart = [
   ['agent/wait'],
 ];
 
-/** Serves a few requests on a scratch store. If that fails, the program only starts more slowly. */
+const typicalCommands = [
+  ['run', '--task-id', 'job', '-p', 'shell', '--approvals', 'allow', 'true'],
+  ['ls'],
+  ['show', 'job'],
+];
+
+/** Uses a scratch store in typical ways, each adding to the bytecode. If that fails, the program only starts more slowly. */
 export function saveBytecode() {
   const cwd = mkdtempSync(join(tmpdir(), 'roundhouse-build-'));
   const input = typicalStart
     .map(([method, params], id) => JSON.stringify({jsonrpc: '2.0', id, method, params}))
     .join('\n');
-  const args = [join(import.meta.dirname, 'warm.js'), 'serve', '--store', 'store', '--config', devNull];
-  spawnSync(process.execPath, args, {cwd, input, stdio: ['pipe', 'ignore', 'inherit'], timeout: 30_000});
+  const warm = [join(import.meta.dirname, 'warm.js'), '--store', 'store', '--config', devNull];
+  spawnSync(process.execPath, [...warm, 'serve'], {cwd, input, stdio: ['pipe', 'ignore', 'inherit'], timeout: 30_000});
+  for (const command of typicalCommands)
+    spawnSync(process.execPath, [...warm, ...command], {cwd, stdio: 'ignore', timeout: 30_000});
   rmSync(cwd, {recursive: true, force: true});
 }

@@ -1,3 +1,4 @@
+import {setTimeout as sleep} from 'node:timers/promises';
 import type {
   InitializeResponse,
   ListSessionsResponse,
@@ -22,6 +23,9 @@ const agentCapabilities: InitializeResponse['agentCapabilities'] = {
   mcpCapabilities: {http: true, sse: true},
   sessionCapabilities: {list: {}, resume: {}, close: {}},
 };
+
+/** Listing models starts the engine, and one that is slow or stuck must not keep a session from opening. */
+const optionsPatienceMs = 5000;
 
 /** Editors always send a list. An empty one must leave the profile's own servers in place. */
 const ifAny = (servers?: McpServer[]): McpServer[] | undefined => (servers?.length ? servers : undefined);
@@ -95,12 +99,15 @@ export class Agent {
     // Plans and the size of the context have no event of their own.
     this.#watching ??= client.call('agent/sessions', {watch: true, limit: 1});
     const following = client.call('agent/subscribe', {sessionId});
-    const [configOptions] = await Promise.all([this.#options.list(sessionId), following, this.#watching]);
+    const options = this.#options.list(sessionId);
+    const timely = Promise.race([options, sleep(optionsPatienceMs, undefined, {ref: false})]);
+    const [configOptions] = await Promise.all([timely, following, this.#watching]);
     // An editor drops the updates of a session whose id it has not been given yet.
     exchange.afterReply(() => {
       session.view.send({sessionUpdate: 'available_commands_update', availableCommands: commands});
       session.view.showState(state);
       session.ask();
+      if (!configOptions) session.showOptions(options);
     });
     return {configOptions};
   }

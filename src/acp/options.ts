@@ -74,7 +74,7 @@ export class Options {
 
   async #installedProfiles(): Promise<string[]> {
     if (!this.offersProfiles) return [];
-    const {engines, profiles} = await this.client.call('engine/list');
+    const {engines, profiles} = await this.client.call('engine/list', {versions: false});
     return profiles.filter(({engine}) => engines.some(each => each.id === engine && each.available)).map(({id}) => id);
   }
 }

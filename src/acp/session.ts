@@ -2,9 +2,10 @@ import type {
   PermissionOption,
   RequestPermissionRequest,
   RequestPermissionResponse,
+  SessionConfigOption,
   StopReason,
 } from '@agentclientprotocol/sdk';
-import type {MessageConnection} from 'vscode-jsonrpc/node';
+import {type CancellationToken, CancellationTokenSource, type MessageConnection} from 'vscode-jsonrpc/node';
 import type {AgentEvent, AgentRecord, Client, DecisionType, EventPayloads, McpServer} from '../client/index.js';
 import {messageOf} from '../contract/errors.js';
 import {fromRun, isSettled} from './errors.js';
@@ -30,7 +31,8 @@ export class Session {
   readonly view: View;
   /** Their secrets are never stored, so they go with every prompt. */
   mcpServers: McpServer[] | undefined;
-  #asked: string | undefined;
+  /** The latest approval that was put to the editor. */
+  #question: {approvalId: string; withdrawal: CancellationTokenSource} | undefined;
   #isTruncated = false;
 
   constructor(
@@ -49,6 +51,9 @@ export class Session {
 
   onRecord(record: AgentRecord): void {
     this.view.showRecord(record);
+    if (record.type === 'approval_resolved' && record.payload.approvalId === this.#question?.approvalId) {
+      this.#question.withdrawal.cancel();
+    }
     if (record.type !== 'message_committed') return;
     const {message} = record.payload;
     this.#isTruncated = message.type === 'assistant' && message.stopReason === 'length';
@@ -72,6 +77,12 @@ export class Session {
     void this.#unlessSettled(this.#ask());
   }
 
+  showOptions(options: Promise<SessionConfigOption[]>): void {
+    void this.#unlessSettled(
+      options.then(configOptions => this.view.send({sessionUpdate: 'config_option_update', configOptions})),
+    );
+  }
+
   async #run(input: ReturnType<typeof toInput>): Promise<RunEnd> {
     const {client, sessionId, mcpServers} = this;
     if (input.text && compactCommand.test(input.text)) {
@@ -87,17 +98,30 @@ export class Session {
   async #ask(): Promise<void> {
     const {client, sessionId} = this;
     const {pendingApproval: approval} = await client.call('agent/state', {sessionId});
-    if (!approval || approval.approvalId === this.#asked) return;
+    if (!approval || approval.approvalId === this.#question?.approvalId) return;
     const {approvalId} = approval;
-    this.#asked = approvalId;
-    const answer = await this.#decide({sessionId, toolCall: this.view.open(approval), options: choices});
+    const withdrawal = new CancellationTokenSource();
+    this.#question = {approvalId, withdrawal};
+    const answer = await this.#decide(
+      {sessionId, toolCall: this.view.open(approval), options: choices},
+      withdrawal.token,
+    );
+    if (withdrawal.token.isCancellationRequested) return;
+    withdrawal.dispose();
     await client.call('agent/resolve_approval', {sessionId, approvalId, ...answer});
   }
 
   /** Anything but a clear yes is a denial, so that the engine is never left waiting. */
-  async #decide(request: RequestPermissionRequest): Promise<{decision: DecisionType; reason?: string}> {
+  async #decide(
+    request: RequestPermissionRequest,
+    token: CancellationToken,
+  ): Promise<{decision: DecisionType; reason?: string}> {
     try {
-      const {outcome} = await this.editor.sendRequest<RequestPermissionResponse>('session/request_permission', request);
+      const {outcome} = await this.editor.sendRequest<RequestPermissionResponse>(
+        'session/request_permission',
+        request,
+        token,
+      );
       const choice = choices.find(({optionId}) => outcome.outcome === 'selected' && outcome.optionId === optionId);
       return choice ? {decision: choice.optionId} : {decision: 'deny', reason: 'The editor chose no option.'};
     } catch {

@@ -4,9 +4,6 @@ import type {Invocation} from './invoke.js';
 import {coloursFor, print, printJson, table} from './output.js';
 import {oneLine} from './text.js';
 
-/** The install command alone, where there is one. The whole sentence holds the PATH, and would drown the table. */
-const remedyIn = (missing = ''): string => /"(npm install [^"]+)"/.exec(missing)?.[1] ?? missing;
-
 export async function engines({json, open}: Invocation): Promise<number> {
   const list = await (await open()).call('engine/list');
   if (json) {
@@ -15,11 +12,11 @@ export async function engines({json, open}: Invocation): Promise<number> {
   }
   const colours = coloursFor(process.stdout);
   const named = (id: string): string => (id === list.defaultProfile ? `${id} (default)` : id);
-  const engineRows = list.engines.map(({id, protocol, available, version, missing}) => [
+  const engineRows = list.engines.map(({id, protocol, available, version, install, missing}) => [
     named(id),
     protocol,
     badge(colours, available ? 'installed' : 'missing'),
-    oneLine((available ? version : remedyIn(missing)) ?? '', 1000),
+    oneLine(version ?? install ?? missing ?? '', 1000),
   ]);
   await print(table([['ENGINE', 'PROTOCOL', 'STATE', 'DETAIL'].map(colours.dim), ...engineRows]));
 

@@ -13,7 +13,7 @@ import {
   type Traits,
 } from './engine.js';
 import {nativeTraits} from './native-traits.js';
-import {npmPackageOf, programOf} from './specs.js';
+import {installCommandOf, programOf} from './specs.js';
 
 interface Adapter {
   traits(spec: EngineSpec): Traits;
@@ -37,9 +37,9 @@ function locate(spec: EngineSpec, env: Environment): string | undefined {
 
 function notInstalled(spec: EngineSpec, env: Environment): string {
   const {id, command} = spec;
-  const program = programOf(spec);
+  const installer = installCommandOf(spec);
   const where = command.includes('/') ? 'is not an executable file' : `is not on the PATH (${searchPath(spec, env)})`;
-  const install = program ? `Install it with "npm install -g ${npmPackageOf(program)}"` : 'Install it';
+  const install = installer ? `Install it with "${installer}"` : 'Install it';
   return `Engine ${id} needs ${command}, which ${where}. ${install}, or set engines.${id}.command in the config to its full path.`;
 }
 

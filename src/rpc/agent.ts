@@ -121,7 +121,7 @@ export function agentHandlers(context: Context, feeds: AgentFeeds): Handlers<typ
       params.profileId !== undefined && params.sessionId === undefined
         ? modelsOf(params.profileId, caller.cwd)
         : modelsOfSession(params, call, raw),
-    'engine/list': () => listEngines(services.engines, caller),
+    'engine/list': params => listEngines(services.engines, caller, params),
   };
   return handlers;
 }

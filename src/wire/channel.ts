@@ -1,5 +1,7 @@
 import type {Readable, Writable} from 'node:stream';
 import {
+  CancellationReceiverStrategy,
+  CancellationSenderStrategy,
   createMessageConnection,
   type DataCallback,
   Event,
@@ -29,6 +31,8 @@ export interface ChannelOptions {
   serves?(method: string): boolean;
   /** Messages are then taken one at a time, and this is awaited after each. */
   between?(): Promise<void>;
+  /** How to withdraw a request of ours, where the peer does not speak `$/cancelRequest`. */
+  cancellation?: CancellationSenderStrategy;
   /** Told of each error, be it replied or, for a notification, not. */
   onRefused?(error: unknown, isReplied: boolean): void;
 }
@@ -84,6 +88,10 @@ export class Channel {
     const writer: MessageWriter = {...events, end: dispose, write: async message => this.#write(message)};
     this.rpc = createMessageConnection(reader, writer, NullLogger, {
       messageStrategy: {handleMessage: (message, next) => this.#dispatch(message, next)},
+      cancellationStrategy: {
+        receiver: CancellationReceiverStrategy.Message,
+        sender: options.cancellation ?? CancellationSenderStrategy.Message,
+      },
     });
     this.rpc.listen();
   }

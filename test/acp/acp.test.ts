@@ -1,3 +1,4 @@
+import {once} from 'node:events';
 import {existsSync, readFileSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {pathToFileURL} from 'node:url';
@@ -112,7 +113,10 @@ test("the chosen model and effort, and the editor's MCP servers, reach the engin
   const editor = await openEditor(t, withFake(t, {models: ['acme/Small', 'acme/Large'], efforts: ['low', 'high']}));
   const server = {name: 'docs', command: 'docs-server', args: [], env: [{name: 'A', value: '1'}]};
   const {sessionId, configOptions} = await editor.create([{...server, _meta: {x: 1}}]);
-  t.like(configOptions, [{id: 'model', currentValue: 'acme/small'}, {id: 'effort'}]);
+  t.like(await editor.optionsOf({sessionId, configOptions}), [
+    {id: 'model', currentValue: 'acme/small'},
+    {id: 'effort'},
+  ]);
   const set = (configId: string, value: string) =>
     editor.agent.request('session/set_config_option', {sessionId, configId, value});
 
@@ -128,7 +132,7 @@ test('with no profile named, the editor can move a session to another engine', a
   const box = withFake(t);
   const editor = await openEditor(t, {...box, env: {...box.env, PATH: '/usr/bin:/bin'}}, undefined, []);
   const {sessionId, configOptions} = await editor.create();
-  t.like(configOptions, [{id: 'profile', currentValue: 'fake'}]);
+  t.like(await editor.optionsOf({sessionId, configOptions}), [{id: 'profile', currentValue: 'fake'}]);
 
   await editor.agent.request('session/set_config_option', {sessionId, configId: 'profile', value: 'shell'});
   await editor.prompt(sessionId, 'echo from the shell');
@@ -193,4 +197,41 @@ test('an editor that quits while being asked leaves the run cancelled and the ca
   t.is(await editor.quit(), 0);
   t.like(await new Daemon(t, box).call('agent/state', {sessionId}), {status: 'idle', lastRun: {status: 'cancelled'}});
   t.false(existsSync(join(box.cwd, 'a.txt')));
+});
+
+test('a question is withdrawn when another client answers it, and that answer stands', async t => {
+  const box = withFake(t);
+  const other = new Daemon(t, box);
+  const editor = await openEditor(t, box, async (request, withdrawn) => {
+    const {sessionId} = request;
+    const {approvalId} = (await other.call('agent/state', {sessionId})).pendingApproval;
+    const answered = other.call('agent/resolve_approval', {sessionId, approvalId, decision: 'allow_once'});
+    await Promise.all([once(withdrawn, 'abort'), answered]);
+    writeFileSync(join(box.cwd, 'withdrawn'), '');
+    return choose('reject_once')(request, withdrawn);
+  });
+  const text = script({write: 'a.txt', text: 'new', ask: true}, {waitFor: 'withdrawn'});
+
+  t.deepEqual(await editor.prompt((await editor.create()).sessionId, text), {stopReason: 'end_turn'});
+
+  t.is(readFileSync(join(box.cwd, 'a.txt'), 'utf8'), 'new');
+});
+
+test('a session opens without waiting for versions or for a slow engine, whose models follow', async t => {
+  const {command, args = []} = fakeEngine({models: ['acme/Small']});
+  const slow = {
+    protocol: 'acp',
+    command: 'sh',
+    args: ['-c', 'until [ -e go ]; do sleep 0.1; done; exec "$@"', 'sh', command, ...args],
+  };
+  const codex = {command: 'sh', args: ['-c', 'touch "$HOME/asked"']};
+  const box = sandbox(t, {config: {defaultProfile: 'slow', engines: {slow, codex}}});
+  const editor = await openEditor(t, box, undefined, []);
+
+  const created = await editor.create();
+  t.is(created.configOptions, undefined);
+  writeFileSync(join(box.cwd, 'go'), '');
+
+  t.like(await editor.optionsOf(created), [{id: 'profile'}, {id: 'model', currentValue: 'acme/small'}]);
+  t.false(existsSync(join(box.root, 'asked')));
 });

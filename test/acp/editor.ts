@@ -5,8 +5,12 @@ import {Readable, Writable} from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import type {ExecutionContext} from 'ava';
 import {bin, type Sandbox} from '../support/daemon.js';
+import {eventually} from '../support/processes.js';
 
-export type Answer = (request: acp.RequestPermissionRequest) => Promise<acp.RequestPermissionResponse>;
+export type Answer = (
+  request: acp.RequestPermissionRequest,
+  withdrawn: AbortSignal,
+) => Promise<acp.RequestPermissionResponse>;
 
 export const choose =
   (kind: acp.PermissionOptionKind): Answer =>
@@ -30,9 +34,9 @@ export async function openEditor(
   const {agent} = acp
     .client({name: 'test'})
     .onNotification('session/update', ({params}) => void updates.push(params.update))
-    .onRequest('session/request_permission', ({params}) => {
+    .onRequest('session/request_permission', ({params, signal}) => {
       asked.push(params);
-      return answer(params);
+      return answer(params, signal);
     })
     .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream));
   await agent.request('initialize', {protocolVersion: 1, clientInfo: {name: 'test-editor', version: '1'}});
@@ -43,6 +47,9 @@ export async function openEditor(
     updates,
     seen,
     quit,
+    /** The pickers of a new session, which follow its reply if the engine is slow to start. */
+    optionsOf: async ({configOptions}: acp.NewSessionResponse) =>
+      configOptions ?? (await eventually(() => seen('config_option_update')[0])).configOptions,
     said: () =>
       seen('agent_message_chunk')
         .map(({content}) => content.text)

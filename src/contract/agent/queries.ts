@@ -20,7 +20,7 @@ export const Branch = lazy(() =>
 );
 export type Branch = Infer<typeof Branch>;
 
-/** `missing` says how to install an engine that is not `available`. */
+/** `missing` says why an engine is not `available`, and `install` is the command that gets it, if one is known. */
 export const EngineInfo = lazy(() =>
   type({
     id: 'string',
@@ -28,6 +28,7 @@ export const EngineInfo = lazy(() =>
     available: 'boolean',
     'version?': 'string',
     'missing?': 'string',
+    'install?': 'string',
     native: 'string[]',
   }),
 );
@@ -102,7 +103,9 @@ export const agentQueries = {
   'engine/list': {
     kind: 'wait',
     summary: 'The engines, whether each is installed and which commands it does natively, and the profiles.',
-    params: form(() => type({})),
+    params: form(() =>
+      type({'versions?': type('boolean').describe('false to skip asking each engine, which takes seconds')}),
+    ),
     result: lazy(() =>
       type({
         engines: EngineInfo().array(),
