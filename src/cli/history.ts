@@ -73,9 +73,13 @@ async function conversationOf(
   return {prompts, calls: [...calls.values()]};
 }
 
-/** The task that was named, or the present task of the session that was. */
+/** The task that was named, the task of the attempt that was, or the present task of the session. */
 export async function taskOf(client: Client, target: Match): Promise<Match> {
   if (target.kind === 'job' || target.kind === 'task') return target;
+  if (target.kind === 'attempt') {
+    const {record} = await client.call('kernel/get_projection', {projection: 'attempt', id: target.id});
+    return findTarget(client, bodyOf('attempt', record).task_id);
+  }
   const {sessionId, taskId} = await client.call('agent/state', {sessionId: onlySession(target)});
   const task = await findTarget(client, taskId);
   return {...task, sessionIds: [...new Set([...task.sessionIds, sessionId])]};

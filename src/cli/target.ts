@@ -13,9 +13,9 @@ export async function findTarget(client: Client, id = ''): Promise<Match> {
   );
 }
 
-export function onlySession({id, sessionIds}: Match): string {
+export function onlySession({kind, id, sessionIds}: Match): string {
   const [sessionId] = sessionIds;
-  if (!sessionId) throw new RoundhouseError('not_found', `Task ${id} has had no run, so it has no session.`);
+  if (!sessionId) throw new RoundhouseError('not_found', `No session has run ${kind} ${id}.`);
   if (sessionIds.length > 1) throw usageError(`Task ${id} has several sessions. Name one: ${sessionIds.join(', ')}`);
   return sessionId;
 }

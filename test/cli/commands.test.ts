@@ -135,3 +135,22 @@ test.serial('a finished job gives its patch as JSON, and abort does not claim to
   t.regex((await json('show', 'mine')).prompts[0].text, /^fake:/);
   t.like(await cli('abort', 'mine'), {exitCode: 0, stdout: 'Task mine had already completed.\n'});
 });
+
+test.serial(
+  "an attempt's id leads to its own task and to its session, and never makes another id ambiguous",
+  async t => {
+    const {cli, json} = commandLine(t);
+    const {taskId, attempts} = await json('run', 'first');
+    const ending = attempts[0].attemptId.slice(-8);
+    t.like(await cli('send', ending, script({say: 'second'})), {exitCode: 0, stdout: 'second\n'});
+    t.is((await json('show', ending)).task.id, taskId);
+
+    await cli('call', 'kernel/create_task', '{"task_id": "twin"}');
+    t.is(
+      (await cli('call', 'kernel/create_attempt', '{"attempt_id": "twin", "task_id": "twin", "engine": "own"}'))
+        .exitCode,
+      0,
+    );
+    t.is((await json('show', 'twin')).task.id, 'twin');
+  },
+);
