@@ -1,11 +1,10 @@
 // Under any approval policy, Codex runs without asking whatever an `allow` rule matches, and "don't ask again" writes
 // such a rule. So commands and MCP calls pass through a hook of ours first, which asks over a private socket.
 import {once} from 'node:events';
-import {mkdtemp, rm} from 'node:fs/promises';
 import {createRequire} from 'node:module';
 import {createServer, type Socket} from 'node:net';
-import {tmpdir} from 'node:os';
 import {join} from 'node:path';
+import {type TemporaryFolder, temporaryFolder} from '../../process/watch.js';
 import {EngineFailure} from '../engine.js';
 import {type Peer, RpcFailure} from '../peer.js';
 import {type Fields, objects, parseObject} from '../read.js';
@@ -24,13 +23,13 @@ export class Hook {
   readonly #server = createServer({allowHalfOpen: true}, socket => this.#serve(socket));
   readonly #command: string;
 
-  private constructor(private readonly folder: string) {
+  private constructor(private readonly folder: TemporaryFolder) {
     const script = createRequire(import.meta.url).resolve('#dist/codex-hook.js');
     this.#command = `${[process.execPath, script, this.#socket].map(quoted).join(' ')} || exit 2`;
   }
 
   static async listen(): Promise<Hook> {
-    const hook = new Hook(await mkdtemp(join(tmpdir(), 'roundhouse-')));
+    const hook = new Hook(await temporaryFolder());
     await once(hook.#server.listen(hook.#socket).unref(), 'listening');
     return hook;
   }
@@ -54,11 +53,11 @@ export class Hook {
 
   async close(): Promise<void> {
     this.#server.close();
-    await rm(this.folder, {recursive: true, force: true});
+    await this.folder.remove();
   }
 
   get #socket(): string {
-    return join(this.folder, 'hook');
+    return join(this.folder.path, 'hook');
   }
 
   #serve(socket: Socket): void {
