@@ -292,8 +292,9 @@ test.serial(
 test.serial("codex: the model waits for an approval that takes longer than its script's patience", async t => {
   const {model, cwd, start} = await setUp(t, 'codex');
   const {host, ask} = await start({settings: {model: {providerId: 'mock', modelId: 'gpt-6.3-astra'}}});
-  const script = '// @exec: {"yield_time_ms": 500}\ntext(await tools.exec_command({cmd: "touch ran"}))';
-  host.answer = () => sleep(2500, true);
+  // Long enough for the hook to start on a loaded machine, and shorter than the wait for the answer.
+  const script = '// @exec: {"yield_time_ms": 5000}\ntext(await tools.exec_command({cmd: "touch ran"}))';
+  host.answer = () => sleep(6000, true);
 
   await ask(model.on('Go', {call: {name: 'exec', input: {script}}}));
 
