@@ -32,6 +32,13 @@ export const Settings = lazy(() =>
 );
 export type Settings = Infer<typeof Settings>;
 
+/** A cap that the overrides do not mention still holds. */
+export const overridden = (settings: Settings, overrides: Settings = {}): Settings => ({
+  ...settings,
+  ...overrides,
+  budget: (settings.budget ?? overrides.budget) && {...settings.budget, ...overrides.budget},
+});
+
 export const Profile = lazy(() => Settings().merge({'+': 'reject', engine: ProfileId()}));
 export type Profile = Infer<typeof Profile>;
 

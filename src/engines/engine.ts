@@ -103,9 +103,9 @@ export interface EngineHost {
   emit(event: EngineEvent): void;
   /**
    * Resolves to whether the call may run, this once. The call need not have been emitted, and may say more than it
-   * did then. Never rejects. An engine is never told to allow for longer.
+   * did then. Never rejects. An engine is never told to allow for longer. `barred` says why the call can only be denied.
    */
-  approve(call: ToolCall): Promise<boolean>;
+  approve(call: ToolCall, barred?: string): Promise<boolean>;
   /** Output that is not part of the protocol. At most a few lines per process are passed on. */
   diagnose(text: string): void;
   /** A promise while the ledger is behind the engine. The engine's output is not read until it settles. */

@@ -29,10 +29,12 @@ export class RpcFailure extends EngineFailure {
 /** The cause is often only in `data`, under a message such as "Internal error". Some give an HTTP status as `code`. */
 function reportOf(error: unknown): Report {
   const {code, message = error, data} = fields(error);
-  const {details, message: inner} = toolInput(data);
+  const {details, message: inner, status: given} = toolInput(data);
   const summary = text(message) ?? 'The engine answered with an error.';
   const detail = text(data) ?? text(details) ?? text(inner) ?? '';
-  const status = typeof code === 'number' && code >= 400 && code < 600 ? code : undefined;
+  const status = [code, given].find(
+    (value): value is number => typeof value === 'number' && value >= 400 && value < 600,
+  );
   return {message: summary.includes(detail) ? summary : `${summary}: ${detail}`, status};
 }
 

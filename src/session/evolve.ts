@@ -52,9 +52,11 @@ function ownChanges({queue, context}: Session, {event_type: type, payload}: Sess
     case 'run_progressed':
       return {context: payload.context ?? context};
     case 'active_branch_changed':
-      return {plan: undefined, context: undefined};
+      return {plan: undefined, context: undefined, seeded: undefined};
+    case 'configuration_changed':
+      return payload.changed.profileId === undefined ? undefined : {seeded: undefined};
     case 'session_compacted':
-      return {context: undefined};
+      return {context: undefined, seeded: payload.native ? undefined : true};
     case 'run_finished':
       return {lastRun: payload.result};
     default:

@@ -1,12 +1,12 @@
 // What a run is to be run with: the session's choices over its profile's, checked against what the engine can honour.
-import type {ApprovalMode, Budget, Settings} from '../contract/config.js';
+import {type ApprovalMode, type Budget, overridden, type Settings} from '../contract/config.js';
 import {Refusal} from '../contract/errors.js';
 import type {McpServer} from '../contract/settings.js';
 import type {EngineSettings, EngineSpec, Engines, Environment, Traits} from '../engines/engine.js';
 import type {Step} from '../session/step.js';
 import type {Caller} from './caller.js';
 import {withSecrets} from './mcp.js';
-import {environmentOf, profileOf} from './profiles.js';
+import {environmentOf, profileOf, profilesOf} from './profiles.js';
 import {Masker} from './secrets.js';
 
 const dayMs = 24 * 60 * 60 * 1000;
@@ -52,7 +52,7 @@ export function termsOf(step: Step, caller: Caller, engines: Engines, extras: Ex
   const {profileId, model, reasoningEffort} = branch.config;
   const {spec, settings: own} = profileOf(caller, profileId);
   const overrides = step.books.get('session_overrides', step.sessionId)?.body;
-  const chosen = {...own, ...overrides};
+  const chosen = overridden(own, overrides);
   const stored = overrides?.mcpServers;
   const mcpServers = extras.mcpServers ?? (stored ? withSecrets(stored, own.mcpServers ?? []) : own.mcpServers);
   const settings = {model, reasoningEffort, instructions: chosen.instructions, mcpServers};
@@ -71,4 +71,12 @@ export function termsOf(step: Step, caller: Caller, engines: Engines, extras: Ex
     budget,
     masker: new Masker(env, mcpServers),
   };
+}
+
+/** Tells the client at once that the next prompt will be seeded, if the session's engine does not hold the branch. */
+export function foretellSeeding(step: Step, {config}: Caller, engines: Engines): void {
+  const {branch, seeded} = step.session;
+  const spec = profilesOf(config).get(branch.config.profileId)?.spec;
+  if (seeded || !spec || branch.lastMessageId === undefined || branch.native?.engine === spec.id) return;
+  if (engines.traits(spec).remembers) step.fact('context_seeded', {});
 }

@@ -11,8 +11,10 @@ export interface Dialect extends Invocation {
   provider?: string;
   /** A second `session/prompt` joins the running turn. */
   steersByPrompt?: boolean;
-  /** It has no slash commands, so no prompt needs escaping. */
-  literal?: boolean;
+  /** It has no slash commands, or some that it does not list. */
+  commands?: 'none' | 'unlisted';
+  /** How long after it names a call it may send the call's input. */
+  inputWaitMs?: number;
   /** The efforts of an engine that takes one only as it starts. */
   startupEfforts?: Effort[];
   /** It takes a model that it does not list. */

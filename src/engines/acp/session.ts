@@ -12,7 +12,7 @@ import {
   type TurnEnd,
 } from '../engine.js';
 import {Peer, RpcFailure} from '../peer.js';
-import {count, type Fields, fields, objects} from '../read.js';
+import {count, type Fields, fields, objects, texts} from '../read.js';
 import {escapeCommand} from './content.js';
 import type {Dialect} from './dialect.js';
 import {initialize, type Offer, type Opened, openSession} from './handshake.js';
@@ -36,7 +36,7 @@ function refine(error: unknown): unknown {
 function compactionOf(commands: unknown): Abilities['compaction'] {
   const command = objects(commands).find(({name}) => name === 'compact');
   if (!command) return 'none';
-  return command.input ? 'instructed' : 'bare';
+  return command.input === null ? 'bare' : 'instructed';
 }
 
 /** One session of any ACP engine. An engine that strays from the protocol overrides the protected methods. */
@@ -52,6 +52,7 @@ export class AcpSession implements Engine {
   readonly #cost = new Cost();
   #turn: Turn | undefined;
   #turns = 0;
+  #commands: string[] = [];
   /** The requests that the turn must outlast: its prompt and its steers. */
   readonly #inFlight: Promise<Fields>[] = [];
   #cancelling: NodeJS.Timeout | undefined;
@@ -90,7 +91,7 @@ export class AcpSession implements Engine {
   }
 
   prompt(parts: Part[]): Promise<TurnEnd> {
-    return this.#run(this.dialect.literal ? parts : escapeCommand(parts), false);
+    return this.#run(this.#literally(parts), false);
   }
 
   compact(instruction?: string): Promise<TurnEnd> {
@@ -136,6 +137,7 @@ export class AcpSession implements Engine {
         this.#options.absorb(update);
         break;
       case 'available_commands_update':
+        this.#commands = texts(objects(update.availableCommands).map(({name}) => name));
         this.abilities.compaction = this.dialect.abilities?.compaction ?? compactionOf(update.availableCommands);
         break;
       default:
@@ -166,12 +168,17 @@ export class AcpSession implements Engine {
     if (resumed && !this.dialect.abilities?.compaction) await sleep(commandsWaitMs);
   }
 
+  #literally(parts: Part[]): Part[] {
+    const {commands = this.#commands} = this.dialect;
+    return commands === 'none' ? parts : escapeCommand(parts, commands);
+  }
+
   #request(method: string, params: object): Promise<Fields> {
     return this.#peer.request(method, {sessionId: this.session, ...params});
   }
 
   async #run(prompt: Part[], compacting: boolean): Promise<TurnEnd> {
-    const turn = new Turn(this.launch.host, compacting);
+    const turn = new Turn(this.launch.host, compacting, this.dialect.inputWaitMs);
     this.#turn = turn;
     this.#turns++;
     try {
@@ -200,7 +207,7 @@ export class AcpSession implements Engine {
 
   async #steer(parts: Part[], byExtension: boolean): Promise<boolean> {
     if (this.#inFlight.length === 0 || this.#turn?.interrupted) return false;
-    const prompt = escapeCommand(parts);
+    const prompt = this.#literally(parts);
     const request = byExtension
       ? this.#request('_session/steering', {prompt}).catch((): Fields => ({}))
       : this.#request('session/prompt', {prompt});

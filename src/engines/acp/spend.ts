@@ -8,9 +8,18 @@ export function usageOf(reported: unknown): Usage | undefined {
   if (inputTokens === undefined && outputTokens === undefined) return undefined;
   const [cacheReadTokens, cacheWriteTokens] = [count(usage.cachedReadTokens), count(usage.cachedWriteTokens)];
   const reasoningTokens = count(usage.thoughtTokens);
+  const [input = 0, output = 0, thought = 0, read = 0, written = 0] = [
+    inputTokens,
+    outputTokens,
+    reasoningTokens,
+    cacheReadTokens,
+    cacheWriteTokens,
+  ];
+  // ACP does not say whether output includes thought. The total tells.
+  const isApart = thought > output || usage.totalTokens === input + output + thought + read + written;
   return {
-    inputTokens: inputTokens ?? 0,
-    outputTokens: outputTokens ?? 0,
+    inputTokens: input,
+    outputTokens: isApart ? output + thought : output,
     ...(cacheReadTokens && {cacheReadTokens}),
     ...(cacheWriteTokens && {cacheWriteTokens}),
     ...(reasoningTokens && {reasoningTokens}),

@@ -13,6 +13,7 @@ interface OpenCall {
   call: ToolCall;
   output: Part[];
   announced: boolean;
+  waiting?: NodeJS.Timeout;
 }
 
 const quote = (word: string): string => (plainWord.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -40,7 +41,7 @@ function merge(call: ToolCall, update: Fields): ToolCall {
   const diffs = diffsOf(update.content);
   return {
     id: call.id,
-    name: text(update.name) || call.name || kind,
+    name: text(update.name) || (call.name === call.kind ? '' : call.name) || kind,
     kind,
     title: text(update.title) ?? call.title,
     input,
@@ -65,7 +66,11 @@ export class ToolCalls {
   readonly #ended = new Set<string>();
   #unnamed = 0;
 
-  constructor(private readonly emit: (event: EngineEvent) => void) {}
+  /** A call that has no input yet is announced all the same after `patienceMs`. */
+  constructor(
+    private readonly emit: (event: EngineEvent) => void,
+    private readonly patienceMs: number,
+  ) {}
 
   update(update: Fields): void {
     const {status, sessionUpdate} = update;
@@ -75,7 +80,8 @@ export class ToolCalls {
     const output = outputOf(update.content);
     if (output.length > 0) open.output = output;
     // A pending call may still be waiting for the model to finish writing its input.
-    if (status !== 'pending' || hasInput(open.call)) this.#announce(open);
+    if ((status ?? 'pending') !== 'pending' || hasInput(open.call)) this.#announce(open);
+    else open.waiting ??= setTimeout(() => this.#announce(open), this.patienceMs);
     if (status === 'completed' || status === 'failed') this.#end(open, update);
     else if (open.announced && output.length > 0) {
       this.emit({
@@ -113,6 +119,7 @@ export class ToolCalls {
   #announce(open: OpenCall): void {
     if (open.announced) return;
     open.announced = true;
+    clearTimeout(open.waiting);
     this.emit({type: 'tool_call', call: open.call});
   }
 

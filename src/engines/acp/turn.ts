@@ -17,7 +17,7 @@ function planOf(entries: unknown): PlanEntry[] {
 /** One prompt's updates and permission requests, from the prompt to its stop reason. */
 export class Turn {
   interrupted = false;
-  readonly #tools = new ToolCalls(event => this.#emitForTool(event));
+  readonly #tools: ToolCalls;
   readonly #withdrawals = new Set<() => void>();
   #refusedTool = false;
   #messageId: string | undefined;
@@ -30,7 +30,10 @@ export class Turn {
   constructor(
     private readonly host: EngineHost,
     private readonly compacting: boolean,
-  ) {}
+    inputWaitMs = 250,
+  ) {
+    this.#tools = new ToolCalls(event => this.#emitForTool(event), inputWaitMs);
+  }
 
   update(update: Fields): void {
     switch (update.sessionUpdate) {
@@ -60,23 +63,27 @@ export class Turn {
     }
   }
 
-  /** Answers a permission request. Only the options that hold for this one call are ever chosen. */
+  /** Answers a permission request. To allow for longer than one call would let later ones run with no receipt. */
   async permit({toolCall, options}: Fields): Promise<object> {
-    const choice = (kind: string): unknown => objects(options).find(option => option.kind === kind)?.optionId;
-    const allowed = await this.ask(fields(toolCall));
-    const optionId = allowed === undefined ? undefined : text(choice(allowed ? 'allow_once' : 'reject_once'));
-    if (allowed && optionId === undefined) this.host.diagnose('The engine offered no way to allow a call only once.');
+    const choice = (kind: string): string | undefined =>
+      text(objects(options).find(option => option.kind === kind)?.optionId);
+    const [yes, no] = [choice('allow_once'), choice('reject_once') ?? choice('reject_always')];
+    const allowed = await this.ask(
+      fields(toolCall),
+      yes === undefined ? 'the engine offers no way to allow it only once' : undefined,
+    );
+    const optionId = allowed === undefined ? undefined : allowed ? yes : no;
     this.#refusedTool ||= !allowed || optionId === undefined;
     return optionId === undefined ? withdrawn : {outcome: {outcome: 'selected', optionId}};
   }
 
   /** Whether the call may run; undefined if the question was withdrawn. */
-  ask(toolCall: Fields): Promise<boolean | undefined> {
+  ask(toolCall: Fields, barred?: string): Promise<boolean | undefined> {
     if (this.interrupted) return Promise.resolve(undefined);
     return new Promise(resolve => {
       const withdraw = (): void => resolve(undefined);
       this.#withdrawals.add(withdraw);
-      void this.host.approve(this.#tools.asked(toolCall)).then(answer => {
+      void this.host.approve(this.#tools.asked(toolCall), barred).then(answer => {
         this.#withdrawals.delete(withdraw);
         resolve(answer);
       });

@@ -59,7 +59,7 @@ export class Seat {
     let seat: Seat | undefined;
     const host: EngineHost = {
       emit: event => seat?.listener?.emit(event),
-      approve: async call => seat?.listener?.approve(call) ?? false,
+      approve: async (call, barred) => seat?.listener?.approve(call, barred) ?? false,
       congestion: () => seat?.listener?.congestion(),
       diagnose: text => log(`${spec.id}: ${JSON.stringify(masker.text(text))}`),
     };

@@ -1,10 +1,11 @@
 import type {ToolCall} from '../../engines/engine.js';
 import {type Ask, ask, denial, expired, settle, unattended, type Verdict} from '../../session/approvals.js';
-import type {CallContent} from '../../session/facts.js';
 import type {Step} from '../../session/step.js';
 import type {Terms} from '../terms.js';
 import {reachOf} from './reach.js';
 import type {Scribe} from './scribe.js';
+
+type Shown = Pick<Ask, 'toolCallId' | 'call' | 'barred'>;
 
 /** Takes an engine's requests one at a time, and answers each only once its receipt is on disk. */
 export class Desk {
@@ -21,9 +22,9 @@ export class Desk {
   ) {}
 
   /** Never rejects: a request that cannot be recorded is denied. */
-  request(toolCallId: string, call: ToolCall, shown: CallContent): Promise<boolean> {
+  request(call: ToolCall, shown: Shown): Promise<boolean> {
     this.#inLine++;
-    const answered = this.#line.then(() => this.#ask(toolCallId, call, shown)).catch(() => false);
+    const answered = this.#line.then(() => this.#ask(call, shown)).catch(() => false);
     this.#line = answered.then(() => this.#inLine--);
     return answered;
   }
@@ -59,17 +60,17 @@ export class Desk {
     this.scribe.note(step => settle(step, verdict, approvalId));
   }
 
-  async #ask(toolCallId: string, call: ToolCall, shown: CallContent): Promise<boolean> {
+  async #ask(call: ToolCall, shown: Shown): Promise<boolean> {
     const {approvals: mode, approvalTimeoutMs: timeoutMs, caller} = this.terms;
     const approvalId = this.newId();
-    const request: Ask = {approvalId, toolCallId, call: shown, mode, timeoutMs, ...(await reachOf(call, this.terms))};
+    const request: Ask = {approvalId, ...shown, mode, timeoutMs, ...(await reachOf(call, this.terms))};
     const answered = new Promise<boolean>(answer => {
       this.#awaited = {approvalId, answer};
     });
     let timer: NodeJS.Timeout | undefined;
     try {
       const verdict = await this.scribe.write(step => {
-        const isAllowed = ask(step, {...request, barred: this.barred});
+        const isAllowed = ask(step, {...request, barred: this.barred ?? request.barred});
         if (!caller.attended) settle(step, unattended, approvalId);
         return isAllowed;
       });

@@ -92,7 +92,7 @@ export class Observer implements Listener {
     }
   }
 
-  async approve(call: ToolCall): Promise<boolean> {
+  async approve(call: ToolCall, barred?: string): Promise<boolean> {
     const known = this.#calls.get(call.id);
     const announced = known?.isAsked === false ? known.toolCallIds.at(-1) : undefined;
     const {
@@ -102,7 +102,7 @@ export class Observer implements Listener {
     } = announced ? toDeclared(call, announced, this.parts.masker) : this.#declare(call);
     const tracked = this.#calls.get(call.id);
     if (tracked) tracked.isAsked = true;
-    const isAllowed = await this.parts.desk.request(toolCallId, call, {arguments: input, details});
+    const isAllowed = await this.parts.desk.request(call, {toolCallId, call: {arguments: input, details}, barred});
     // Some engines never report the end of a call that was denied. They must hear the answer before any interrupt.
     if (!isAllowed && tracked?.toolCallIds.length === 1) setImmediate(() => this.#forget(call.id, tracked));
     return isAllowed;

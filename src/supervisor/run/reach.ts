@@ -38,9 +38,14 @@ const digest = (text: string): string => `sha256:${createHash('sha256').update(t
 
 export async function reachOf(call: ToolCall, terms: Terms): Promise<{claim: Claim; readsInside: boolean}> {
   const {kind, name, title, command, input} = call;
-  if (command !== undefined) return {claim: {tool: 'execute', exact: digest(command)}, readsInside: false};
-  const paths = await pathsOf([...call.locations, ...call.diffs.map(diff => diff.path)], terms);
   const workspace = await follow(terms.cwd);
+  if (command !== undefined) {
+    // The same words do something else in another folder.
+    const folders = [input.cwd, input.workdir, input.dir_path].filter(folder => typeof folder === 'string');
+    const elsewhere = (await pathsOf(folders, terms)).filter(folder => folder !== workspace);
+    return {claim: {tool: 'execute', exact: digest(JSON.stringify([command, elsewhere]))}, readsInside: false};
+  }
+  const paths = await pathsOf([...call.locations, ...call.diffs.map(diff => diff.path)], terms);
   const reads = kind === 'read' || kind === 'search';
   const readsInside = reads && paths.length > 0 && paths.every(path => holds(workspace, path));
   const isByPath = (reads || kind === 'edit' || kind === 'delete' || kind === 'move') && paths.length > 0;

@@ -15,6 +15,7 @@ import type {Changes} from '../changes.js';
 import {readContents} from '../history.js';
 import type {Runs} from '../runs.js';
 import type {Services} from '../services.js';
+import {foretellSeeding} from '../terms.js';
 import {commitTo, prepared, type Request, sessionNow, type Targeted} from './request.js';
 
 type Input = Targeted<'agent/prompt'>;
@@ -113,6 +114,7 @@ export class Conversation {
     const point = {messageId: fromMessageId ?? beforeMessageId ?? '', before: fromMessageId === undefined};
     return commitTo(this.services, request, sessionId, step => {
       fork(step, branchId, point);
+      foretellSeeding(step, request.caller, this.services.engines);
       return {branchId};
     });
   }
@@ -120,6 +122,7 @@ export class Conversation {
   switchBranch(request: Request, {sessionId, branchId}: Targeted<'agent/switch_branch'>): Promise<{branchId: string}> {
     return commitTo(this.services, request, sessionId, step => {
       switchBranch(step, branchId);
+      foretellSeeding(step, request.caller, this.services.engines);
       return {branchId};
     });
   }

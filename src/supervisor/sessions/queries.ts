@@ -68,10 +68,9 @@ export class Queries {
     const messages: Message[] = [];
     let length = 0;
     for await (const {fact, message} of messageFacts(this.services.ledger, sessionId, spans, most + 1)) {
-      length += Buffer.byteLength(fact.content ?? '');
-      const isFull = messages.length === most || (messages.length > 0 && length > maxPageLength);
-      if (isFull) return {messages, nextCursor: String(recordOf(fact))};
+      if (messages.length === most || length > maxPageLength) return {messages, nextCursor: String(recordOf(fact))};
       messages.push(message);
+      length += Buffer.byteLength(fact.content ?? '');
     }
     return {messages};
   }

@@ -2,7 +2,7 @@
 import {statSync} from 'node:fs';
 import {resolve} from 'node:path';
 import type {Configuration as Shown} from '../../contract/agent/methods.js';
-import type {Settings} from '../../contract/config.js';
+import {overridden, type Settings} from '../../contract/config.js';
 import {Refusal} from '../../contract/errors.js';
 import type {Decoded} from '../../contract/methods.js';
 import type {Effort, ModelInfo} from '../../contract/settings.js';
@@ -16,7 +16,7 @@ import {withoutSecrets} from '../mcp.js';
 import {defaultProfile, profileOf, type ResolvedProfile} from '../profiles.js';
 import type {Runs} from '../runs.js';
 import type {Services} from '../services.js';
-import {requireHonoured} from '../terms.js';
+import {foretellSeeding, requireHonoured} from '../terms.js';
 import {effortFor, requireModel} from './choices.js';
 import {commit, commitTo, prepared, type Request, sessionNow, type Targeted} from './request.js';
 
@@ -82,7 +82,7 @@ export class Setup {
     settings: Settings,
     rest: Omit<NewSession, 'config' | 'overrides'>,
   ): void {
-    const chosen = {...profile.settings, ...settings};
+    const chosen = overridden(profile.settings, settings);
     requireHonoured(this.services.engines, profile.spec, chosen);
     const {model, reasoningEffort, approvals = 'ask'} = chosen;
     const {model: _model, reasoningEffort: _effort, ...overrides} = settings;
@@ -128,7 +128,9 @@ export class Setup {
         ? undefined
         : step.session.branch.config.reasoningEffort;
       const reasoningEffort = settings.reasoningEffort ?? (stored && effortFor(models(), model, stored));
-      return show(configure(step, {profileId, approvals, model, reasoningEffort}, overrides));
+      const config = configure(step, {profileId, approvals, model, reasoningEffort}, overrides);
+      foretellSeeding(step, request.caller, engines);
+      return show(config);
     });
   }
 

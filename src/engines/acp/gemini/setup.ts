@@ -84,6 +84,7 @@ export async function geminiDialect({spec, cwd, env, settings}: Launch): Promise
     abilities: {compaction: 'none'},
     provider: 'google',
     anyModel: true,
+    commands: 'unlisted',
     startupEfforts,
     folder,
   };

@@ -44,6 +44,9 @@ export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: A
     },
     abilities: {instructions: true, compaction: 'bare'},
     steersByPrompt: true,
+    commands: 'unlisted',
+    // It names a call as soon as the model does, and the model may then write a long file.
+    inputWaitMs: 30 * 60 * 1000,
     folder,
   };
 }
