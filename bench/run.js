@@ -8,8 +8,12 @@ const suites = ['commands', 'runs', 'growth', 'faces'];
 const chosen = process.argv.slice(2);
 if (chosen.some(name => !suites.includes(name))) throw new Error(`The suites are ${suites.join(', ')}.`);
 
+// `npm ci` would ask for acpx's binaries for other platforms, which the lock file leaves out.
 if (!existsSync(here('node_modules'))) {
-  execFileSync('npm', ['ci', '--no-audit', '--no-fund', '--loglevel=error'], {cwd: here(), stdio: ['ignore', 2, 2]});
+  execFileSync('npm', ['install', '--no-save', '--no-audit', '--no-fund', '--loglevel=error'], {
+    cwd: here(),
+    stdio: ['ignore', 2, 2],
+  });
 }
 
 console.log(

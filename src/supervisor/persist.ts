@@ -7,13 +7,13 @@ const firstPauseMs = 50;
 const longestPauseMs = 2000;
 
 /**
- * Commits a step of the daemon's own. There is no client to hand a full disk to, and what the engine did must not be
- * lost, so it tries until there is room.
+ * Uses the store on the daemon's own behalf. There is no client to hand a failing disk to, and a run that gave up
+ * would stay open for as long as its owner lives, so it tries until the store works.
  */
-export async function persist<T>({ledger, log}: Services, step: (tx: Transaction) => T): Promise<T> {
+export async function insist<T>({log}: Services, attempt: () => Promise<T>): Promise<T> {
   for (let pause = firstPauseMs; ; pause = Math.min(pause * 2, longestPauseMs)) {
     try {
-      return await ledger.run(step);
+      return await attempt();
     } catch (error) {
       if (!(error instanceof Refusal && error.code === 'storage')) throw error;
       if (pause === firstPauseMs) log(`${error.message} Work waits until the store can be written again.`);
@@ -21,3 +21,6 @@ export async function persist<T>({ledger, log}: Services, step: (tx: Transaction
     }
   }
 }
+
+export const persist = <T>(services: Services, step: (tx: Transaction) => T): Promise<T> =>
+  insist(services, () => services.ledger.run(step));

@@ -3,6 +3,7 @@ import type {Ending} from '../../session/ending.js';
 import type {Session} from '../../session/rows.js';
 import {type Snapshot, snapshot} from '../../workspace/snapshot.js';
 import {readTranscript} from '../history.js';
+import {insist} from '../persist.js';
 import type {Services} from '../services.js';
 import type {Terms} from '../terms.js';
 
@@ -20,7 +21,7 @@ export class Witness {
 
   async gather(session: Session): Promise<Pick<Ending, 'transcript' | 'diff'>> {
     const [transcript, diff] = await Promise.all([
-      readTranscript(this.services.ledger, session),
+      insist(this.services, () => readTranscript(this.services.ledger, session)),
       this.ready.then(before => before?.diff()).catch(this.#goWithout),
     ]);
     return {transcript, diff: diff && this.terms.masker.bytes(diff)};
