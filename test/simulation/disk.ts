@@ -10,6 +10,8 @@ export interface Risks {
   crash: number;
   /** That a commit finds the disk full. It then stays full for a while. */
   full: number;
+  /** That a read fails. */
+  unreadable: number;
 }
 
 export class Disk {
@@ -29,12 +31,12 @@ export class Disk {
   mount(process: Process, crash: (how: string) => void): Store {
     const {real} = this;
     const writer: Writer = {
-      check: beliefs => this.#call(() => real.log.check(beliefs)),
+      check: beliefs => this.#read(() => real.log.check(beliefs)),
       commit: commit => this.#call(() => this.#commit(process, commit, crash)),
     };
     const reads = Object.entries(real.reads).map(([name, read]) => [
       name,
-      (...args: unknown[]) => this.#call(() => read(...args)),
+      (...args: unknown[]) => this.#read(() => read(...args)),
     ]);
     return {
       openedAt: this.tip,
@@ -84,6 +86,14 @@ export class Disk {
     checkCommit(world, world.journal.add(commit, process.name));
     if (world.fault(risks.crash)) crash('crash after a commit');
     return outcome;
+  }
+
+  #read<T>(read: () => Promise<T>): Promise<T> {
+    return this.#call(async () => {
+      if (!this.world.fault(this.risks.unreadable)) return read();
+      this.world.note('failed read');
+      throw new Refusal('storage', 'disk I/O error.');
+    });
   }
 
   /** The answer is a task of its own, so that others can act between a call's effect and its return. */

@@ -28,7 +28,11 @@ class History {
     const {random} = world;
     this.#commands = new Commands(world);
     this.#daemons = random.pick([1, 2, 2, 3]);
-    this.#disk = new Disk(world, store, {crash: random.pick([0, 0.01, 0.04]), full: random.pick([0, 0, 0.05])});
+    this.#disk = new Disk(world, store, {
+      crash: random.pick([0, 0.01, 0.04]),
+      full: random.pick([0, 0, 0.05]),
+      unreadable: random.pick([0, 0, 0, 0.02]),
+    });
   }
 
   async play(): Promise<void> {

@@ -13,7 +13,7 @@ import type {World} from './world.js';
 
 const engine = {protocol: 'acp', command: 'simulated'} as const;
 /** Any other line in the log tells of a fault in the daemon. */
-const expectedLog = /database or disk is full|^No lock/;
+const expectedLog = /database or disk is full|disk I\/O error|^No lock/;
 
 export class Host {
   readonly process: Process;

@@ -21,8 +21,8 @@ export function checkReply(world: World, request: Request, {result, error}: any)
     const {code} = error.data;
     world.count(`refused: ${code}`);
     world.demand(code !== 'internal', 'no request meets an internal error', error.message);
-    // A stop cancels the wait for a compaction, which has been accepted by then.
-    if (code !== 'cancelled') request.unrefused!--;
+    // A stop, or a read that fails, may spoil the reply to a command that has been committed by then.
+    if (code !== 'cancelled' && !error.message.includes('disk I/O error')) request.unrefused!--;
     return;
   }
   world.count('acknowledged request');
