@@ -28,8 +28,15 @@ function stillBorrowed({borrowed, row}: StoredRow, body: unknown): string | unde
     : undefined;
 }
 
-function withText(written: NewRow): NewRow {
+function movesFrom(stored: Row | undefined, {project, keys}: Row): NewRow['moves'] {
+  const old = stored?.project === project ? stored.keys : undefined;
+  if (!old || old.parent !== keys.parent || old.peer !== keys.peer || old.at !== keys.at) return 'keys';
+  return old.state === keys.state ? 'nothing' : 'state';
+}
+
+function finished(written: NewRow, stored: StoredRow | undefined): NewRow {
   const {row, borrowed} = written;
+  written.moves = movesFrom(stored?.row, row);
   written.text = JSON.stringify(borrowed && isObject(row.body) ? {...row.body, [borrowed]: null} : row.body);
   written.size = Math.max(written.size, written.text.length);
   return written;
@@ -74,7 +81,7 @@ export class Overlay implements RowWriter<Bodies> {
     };
     const borrowed = before ? stillBorrowed(before, body) : fieldToBorrow(body, event, length);
     const size = borrowed ? (before?.size ?? length) : 0;
-    this.#write(slot, {row, changed: sequence, borrowed, size, text: ''});
+    this.#write(slot, {row, changed: sequence, borrowed, size, text: '', moves: 'keys'});
   }
 
   remove(kind: Kind, id: string): void {
@@ -96,8 +103,8 @@ export class Overlay implements RowWriter<Bodies> {
   changes(): {rows: NewRow[]; removed: [string, string][]} {
     const rows: NewRow[] = [];
     const removed: [string, string][] = [];
-    this.written.forEach((row, {kind, id}) => {
-      if (row) rows.push(withText(row));
+    this.written.forEach((row, {kind, id, stored}) => {
+      if (row) rows.push(finished(row, stored));
       else removed.push([kind, id]);
     });
     return {rows, removed};

@@ -1,4 +1,4 @@
-import {randomUUID} from 'node:crypto';
+import {randomBytes} from 'node:crypto';
 import type {CommandType} from '../contract/kernel/commands.js';
 import {decodeEnvelope, schemaVersion} from '../contract/kernel/envelope.js';
 import {type CommandApplied, type commandMethods, perShortForm} from '../contract/kernel/methods.js';
@@ -11,8 +11,11 @@ type Fields = Record<string, unknown>;
 
 const origin = {system: 'rpc'};
 
-/** Keys that count up land on one page of the index, where random ones would each dirty a page of their own. */
-const keyPrefix = `${randomUUID()}-`;
+/**
+ * Keys that count up land on one page of the index, where random ones would each dirty a page of their own.
+ * A key is stored several times, so it is short.
+ */
+const keyPrefix = randomBytes(9).toString('base64url');
 let keyCount = 0;
 const freshKey = (): string => keyPrefix + (keyCount++).toString(36).padStart(6, '0');
 

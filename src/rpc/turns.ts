@@ -55,6 +55,8 @@ export class Turns {
         break;
       }
       const {kind, start, next} = this.#first;
+      // Once one spent link had reached the old heap, it would keep every later request alive until a full collection.
+      this.#first.next = undefined;
       this.#first = next;
       start(this.#begin(kind));
     }

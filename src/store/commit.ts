@@ -2,7 +2,7 @@ import {keyIsWrong, wrongRows} from './check.js';
 import {chainHash, sha256} from './digest.js';
 import {columnsOf} from './row-text.js';
 import {isBusy, type Sql, SqlError} from './sqlite.js';
-import {type Commit, type NewBlob, partBytes, type Tip} from './store.js';
+import {type Commit, type NewBlob, type NewRow, partBytes, type Tip} from './store.js';
 
 const staleMark = 'stale beliefs';
 
@@ -13,29 +13,33 @@ const fields = (from: number, to: number): string =>
 /** The bytes whose position and length are the fields `at` and `at + 1`. */
 const slice = (at: number): string => `substr(NEW.bytes, ${fields(at, at + 1)})`;
 
-const commitView = `CREATE TEMP VIEW commits (head, row_beliefs, key_beliefs, events, rows, removed, blobs, parts, pins,
+const commitView = `CREATE TEMP VIEW commits (stale, events, same_keys, new_state, new_keys, removed, blobs, parts, pins,
   now, bytes) AS SELECT 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0;`;
 
+const refuseIfStale = `SELECT RAISE(ABORT, '${staleMark}') WHERE NEW.stale;`;
+
+/** SQLite rewrites the index entries of every column that an update names, and each lies on a page of its own. */
+function upsertRows(list: string, indexed: string[]): string {
+  const columns = ['version', 'stream', 'changed', 'borrowed', 'body', ...indexed];
+  return `INSERT INTO rows (kind, id, project, version, stream, changed, state, parent, peer, at, borrowed, body)
+    SELECT ${fields(0, 10)}, CAST(${slice(11)} AS TEXT) FROM jsonb_each(NEW.${list}) WHERE true
+    ON CONFLICT (kind, id) DO UPDATE SET ${columns.map(column => `${column} = excluded.${column}`).join(', ')};`;
+}
+
 const writeRows = `
-  INSERT INTO rows (kind, id, project, version, stream, changed, state, parent, peer, at, borrowed, body)
-  SELECT ${fields(0, 10)}, CAST(${slice(11)} AS TEXT) FROM jsonb_each(NEW.rows) WHERE true
-  ON CONFLICT (kind, id) DO UPDATE SET project = excluded.project, version = excluded.version,
-    stream = excluded.stream, changed = excluded.changed, state = excluded.state, parent = excluded.parent,
-    peer = excluded.peer, at = excluded.at, borrowed = excluded.borrowed, body = excluded.body;
+  ${upsertRows('same_keys', [])}
+  ${upsertRows('new_state', ['state'])}
+  ${upsertRows('new_keys', ['project', 'state', 'parent', 'peer', 'at'])}
   DELETE FROM rows WHERE number IN (
     SELECT r.number FROM jsonb_each(NEW.removed) CROSS JOIN rows r ON r.kind = value ->> 0 AND r.id = value ->> 1);`;
 
 /**
  * A commit is one INSERT into a view, which these triggers spread over the tables. As separate statements it would pay
- * a thread hop for each, with the write lock held throughout. Triggers fire in no set order, so whatever the guard
- * reads must be written in the guard's own trigger, after it.
+ * a thread hop for each, with the write lock held throughout.
  */
 export const commitTriggers = `${commitView}
   CREATE TEMP TRIGGER write_log INSTEAD OF INSERT ON commits BEGIN
-    SELECT RAISE(ABORT, '${staleMark}')
-    WHERE NEW.head != coalesce((SELECT max(seq) FROM events), 0)
-      OR EXISTS (SELECT 1 ${wrongRows('NEW.row_beliefs')})
-      OR EXISTS (SELECT 1 FROM jsonb_each(NEW.key_beliefs) belief WHERE ${keyIsWrong});
+    ${refuseIfStale}
     INSERT INTO events (seq, stream, kind, key, record, hash, body)
     SELECT ${fields(0, 4)}, unhex(value ->> 5), CAST(${slice(6)} AS TEXT) FROM jsonb_each(NEW.events);
     ${writeRows}
@@ -56,10 +60,17 @@ export const commitTriggers = `${commitView}
 
 /** For a replay, which writes nothing but its own copy of the rows. */
 export const rowsOnlyTriggers = `${commitView}
-  CREATE TEMP TRIGGER write_rows INSTEAD OF INSERT ON commits BEGIN
-    SELECT RAISE(ABORT, '${staleMark}') WHERE EXISTS (SELECT 1 ${wrongRows('NEW.row_beliefs')});
-    ${writeRows}
-  END;`;
+  CREATE TEMP TRIGGER write_rows INSTEAD OF INSERT ON commits BEGIN ${refuseIfStale} ${writeRows} END;`;
+
+/**
+ * The guard is a value, so it is worked out before any trigger fires. Inside one it would also make SQLite copy each new
+ * row through a temporary table, as it does when a statement writes a table that it has read.
+ */
+const commitStatement = `INSERT INTO commits VALUES (
+  ? != coalesce((SELECT max(seq) FROM events), 0)
+    OR EXISTS (SELECT 1 ${wrongRows('?')})
+    OR EXISTS (SELECT 1 FROM jsonb_each(?) belief WHERE ${keyIsWrong}),
+  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 
 /** Texts and bytes end to end. Inside the JSON parameters they would be escaped here and parsed again by SQLite. */
 class Packer {
@@ -100,7 +111,7 @@ function* packParts(packer: Packer, blobs: NewBlob[]): Iterable<unknown[]> {
 
 const listOrNull = (list: unknown[]): string | null => (list.length > 0 ? JSON.stringify(list) : null);
 
-export async function commit(sql: Sql, change: Commit): Promise<Tip | 'stale' | 'busy'> {
+export async function commit(sql: Sql, change: Commit, on?: 'any head'): Promise<Tip | 'stale' | 'busy'> {
   const {base, beliefs, blobs} = change;
   const packer = new Packer(change);
   let {hash} = base;
@@ -108,13 +119,18 @@ export async function commit(sql: Sql, change: Commit): Promise<Tip | 'stale' | 
     hash = chainHash(hash, text);
     return packer.pack([sequence, stream, kind, key, record, hash], text);
   });
+  const packRows = (moves: NewRow['moves']): string | null =>
+    listOrNull(change.rows.filter(row => row.moves === moves).map(row => packer.pack(columnsOf(row), row.text)));
   try {
-    await sql.all('INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', [
-      base.sequence,
+    await sql.all(commitStatement, [
+      // Compared with null, the head is never stale.
+      on ? null : base.sequence,
       listOrNull(beliefs.rows),
       listOrNull(beliefs.keys),
       listOrNull(events),
-      listOrNull(change.rows.map(row => packer.pack(columnsOf(row), row.text))),
+      packRows('nothing'),
+      packRows('state'),
+      packRows('keys'),
       listOrNull(change.removed),
       listOrNull(blobs.map(({address, mediaType, bytes}) => [address, mediaType, bytes.length])),
       listOrNull([...packParts(packer, blobs)]),

@@ -64,7 +64,7 @@ export class Scratch implements Log {
   }
 
   async commit(change: Commit): Promise<Tip | 'stale' | 'busy'> {
-    const outcome = await this.connection.turn(sql => commit(sql, {...change, events: []}));
+    const outcome = await this.connection.turn(sql => commit(sql, {...change, events: []}, 'any head'));
     if (typeof outcome === 'string') return outcome;
     this.#tip = {sequence: change.events.at(-1)?.sequence ?? 0, hash: ''};
     return this.#tip;

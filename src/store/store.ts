@@ -62,6 +62,8 @@ export interface StoredRow {
 export interface NewRow extends StoredRow {
   /** The body as JSON, with null in place of the borrowed field. */
   text: string;
+  /** What it changes of the stored row's place in the indexes. */
+  moves: 'nothing' | 'state' | 'keys';
 }
 
 export interface NewEvent {

@@ -33,7 +33,8 @@ export class Replies {
   add(id: string | undefined, outcome?: Outcome): void {
     if (id !== undefined && outcome) this.#texts.push(this.#fit(id, replyText(id, outcome)));
     if (--this.#unanswered > 0 || this.#texts.length === 0) return;
-    this.send(this.isBatch ? `[${this.#texts.join(',')}]` : this.#texts.join());
+    const texts = this.#texts.splice(0).join(',');
+    this.send(this.isBatch ? `[${texts}]` : texts);
   }
 
   /**
@@ -107,5 +108,7 @@ export class Exchange {
     if (outcome && 'result' in outcome) this.replies.after(this.#effects);
     this.park();
     this.onAnswered?.();
+    // A map's discarded tables can hold this for a long time, and would hold the whole request through it.
+    this.onAnswered = undefined;
   }
 }
