@@ -19,15 +19,10 @@ export async function readStdin(maxBytes: number, signal: AbortSignal): Promise<
   } finally {
     clearTimeout(hint);
   }
-  return decode(Buffer.concat(chunks));
-}
-
-function decode(bytes: Buffer): string {
-  const encoding = {fffe: 'utf-16le', feff: 'utf-16be'}[bytes.toString('hex', 0, 2)] ?? 'utf-8';
   try {
-    return new TextDecoder(encoding, {fatal: true}).decode(bytes);
+    return new TextDecoder('utf-8', {fatal: true}).decode(Buffer.concat(chunks));
   } catch {
-    throw usageError(`The input is not ${encoding.toUpperCase()} text.`);
+    throw usageError('The input is not UTF-8 text.');
   }
 }
 

@@ -3,7 +3,8 @@ import {join} from 'node:path';
 import test from 'ava';
 import {script} from '../support/fake.js';
 import {git, scratchRepository} from '../support/git.js';
-import {command, inRepository, rows, runJob} from './support.js';
+import {rowsOf} from '../support/sessions.js';
+import {command, inRepository, runJob} from './support.js';
 
 test('gc removes only the worktrees whose task has ended and whose work is all on a branch', async t => {
   const cwd = scratchRepository({'.gitignore': 'build\n'});
@@ -32,6 +33,6 @@ test('gc removes only the worktrees whose task has ended and whose work is all o
   t.deepEqual(present(), [false, true, true, false, true]);
 
   t.is(git(cwd, 'show', `${clean.branch}:work.txt`), 'saved');
-  t.is((await rows(daemon, 'worktree')).filter((row: any) => row.released_at).length, 2);
+  t.is((await rowsOf(daemon, 'worktree')).filter((row: any) => row.released_at).length, 2);
   t.like(await command(daemon, 'verify'), {code: 0});
 });

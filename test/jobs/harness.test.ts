@@ -1,7 +1,8 @@
 import test from 'ava';
 import {type Daemon, Refused} from '../support/daemon.js';
 import {script} from '../support/fake.js';
-import {command, inRepository, rows, runJob} from './support.js';
+import {rowsOf} from '../support/sessions.js';
+import {command, inRepository, runJob} from './support.js';
 
 test('200 jobs, 6 at a time, each end once though the daemon is killed again and again', async t => {
   t.timeout(10 * 60_000);
@@ -37,8 +38,8 @@ test('200 jobs, 6 at a time, each end once though the daemon is killed again and
   await Promise.all(Array.from({length: 6}, worker));
 
   const daemon = await current;
-  t.is((await rows(daemon, 'task', {state: 'completed'})).length, 200);
-  t.not((await rows(daemon, 'attempt', {state: 'unknown'})).length, 0);
-  t.deepEqual(await rows(daemon, 'lease', {state: 'held'}), []);
+  t.is((await rowsOf(daemon, 'task', {state: 'completed'})).length, 200);
+  t.not((await rowsOf(daemon, 'attempt', {state: 'unknown'})).length, 0);
+  t.deepEqual(await rowsOf(daemon, 'lease', {state: 'held'}), []);
   t.like(await command(daemon, 'verify'), {code: 0});
 });

@@ -5,7 +5,8 @@ import {startDaemon} from '../support/daemon.js';
 import {fakeEngine, logOf, script} from '../support/fake.js';
 import {eventually, survivors} from '../support/processes.js';
 import {scratch} from '../support/scratch.js';
-import {config, inRepository, rows, runJob, summary} from './support.js';
+import {rowsOf} from '../support/sessions.js';
+import {config, inRepository, runJob, summary} from './support.js';
 
 /** A gate that writes its pid, then waits until the file `go` exists. */
 function heldGate() {
@@ -34,7 +35,7 @@ test('a logged-out engine uses no round, and the job carries on in the same work
   const request = {taskId: 'job', prompt: 'go', worktree: true, setup: 'echo x >> count'};
   const parked = await runJob(daemon, request);
   t.deepEqual(summary(parked), {state: 'input_required', attempts: ['1 failed auth_required']});
-  t.like(await rows(daemon, 'task'), [{state: 'input_required'}]);
+  t.like(await rowsOf(daemon, 'task'), [{state: 'input_required'}]);
 
   writeFileSync(daemon.box.config, JSON.stringify(config));
   const job = await runJob(await daemon.restart(), request);
@@ -56,8 +57,8 @@ for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
     const second = await first.restart(signal);
     t.deepEqual(await survivors([pid]), []);
     t.like(await second.call('work/wait', {taskId: 'job'}), {state: 'input_required'});
-    t.deepEqual(await rows(second, 'lease', {state: 'held'}), []);
-    t.like(await rows(second, 'gate'), [{verdict: 'partial'}]);
+    t.deepEqual(await rowsOf(second, 'lease', {state: 'held'}), []);
+    t.like(await rowsOf(second, 'gate'), [{verdict: 'partial'}]);
     gate.release();
 
     t.deepEqual(summary(await runJob(second, request)), {state: 'completed', attempts: ['1 succeeded pass']});
@@ -76,7 +77,7 @@ test('another daemon cancels a job in its gate', async t => {
 
   t.deepEqual(summary(await other.call('work/wait', {taskId})), {state: 'canceled', attempts: ['1 succeeded']});
   t.deepEqual(await survivors([pid]), []);
-  t.deepEqual(await rows(other, 'lease', {state: 'held'}), []);
+  t.deepEqual(await rowsOf(other, 'lease', {state: 'held'}), []);
 });
 
 test("cancelling a job's task in the kernel stops its run", async t => {

@@ -5,7 +5,8 @@ import {startDaemon} from '../support/daemon.js';
 import {fakeEngine, script} from '../support/fake.js';
 import {git, scratchRepository} from '../support/git.js';
 import {contentsOf, scratch} from '../support/scratch.js';
-import {blob, config, inRepository, rows, runJob, summary} from './support.js';
+import {blobText, rowsOf} from '../support/sessions.js';
+import {config, inRepository, runJob, summary} from './support.js';
 
 const quoted = (text: string) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 /** A gate that fails until the file exists. Its output is the script that makes the engine write it. */
@@ -32,8 +33,8 @@ test("a failed gate's output goes back to the engine, and the dirty checkout sta
   const [first, second] = job.attempts;
   t.is(git(cwd, 'rev-parse', second.branch), second.headSha);
   t.is(git(cwd, 'diff', '--name-only', 'main', second.branch), 'first.txt\nfix.txt');
-  t.regex(await blob(daemon, first.diffRef), /\+one/);
-  t.regex(await blob(daemon, first.gates[0].logRef), /\[exit code 1\]\n$/);
+  t.regex(await blobText(daemon, first.diffRef), /\+one/);
+  t.regex(await blobText(daemon, first.gates[0].logRef), /\[exit code 1\]\n$/);
   const {events} = await daemon.call('kernel/read_events', {
     aggregate_type: 'attempt',
     aggregate_id: first.attemptId,
@@ -43,9 +44,9 @@ test("a failed gate's output goes back to the engine, and the dirty checkout sta
     {payload: {type: 'record_finding', round: 1, action: 'auto_fix', subject_ref: first.gates[0].logRef}},
     {payload: {type: 'record_round', round: 1, findings: {total: 1, auto_fix: 1, ask_user: 0, no_op: 0}}},
   ]);
-  t.like(await rows(daemon, 'task'), [{id: job.taskId, state: 'completed'}]);
-  t.like(await rows(daemon, 'lease'), [{state: 'released', path: first.worktree}]);
-  t.is((await rows(daemon, 'dispatch_node', {parent_id: `job:${job.taskId}`})).length, 2);
+  t.like(await rowsOf(daemon, 'task'), [{id: job.taskId, state: 'completed'}]);
+  t.like(await rowsOf(daemon, 'lease'), [{state: 'released', path: first.worktree}]);
+  t.is((await rowsOf(daemon, 'dispatch_node', {parent_id: `job:${job.taskId}`})).length, 2);
   t.deepEqual(files(), before);
 });
 
@@ -100,7 +101,7 @@ test('a gate that outlasts its time fails, and its log has no secret', async t =
   });
 
   t.deepEqual(summary(job), {state: 'failed', attempts: ['1 succeeded fail pass']});
-  const [slow, loud] = await Promise.all(job.attempts[0].gates.map((gate: any) => blob(daemon, gate.logRef)));
+  const [slow, loud] = await Promise.all(job.attempts[0].gates.map((gate: any) => blobText(daemon, gate.logRef)));
   t.regex(slow, /timed out after 50 ms/);
   t.is(loud, '$ echo $DEPLOY_TOKEN\n[masked]\n[exit code 0]\n');
 });
@@ -111,7 +112,7 @@ test('a set-up that fails says why, and leaves no lease', async t => {
 
   t.deepEqual(summary(job), {state: 'failed', attempts: ['1 failed other']});
   t.regex(job.attempts[0].error.message, /^setup failed.*no such package.*exit code 7/s);
-  t.deepEqual(await rows(daemon, 'lease', {state: 'held'}), []);
+  t.deepEqual(await rowsOf(daemon, 'lease', {state: 'held'}), []);
 });
 
 test('the budget covers every round together', async t => {

@@ -18,16 +18,6 @@ export async function runJob(daemon: Daemon, request: object) {
   return daemon.call('work/wait', {taskId});
 }
 
-export async function rows(daemon: Daemon, projection: string, where?: object) {
-  const {records} = await daemon.call('kernel/list_projection', {projection, where, limit: 65_536});
-  return records.map((record: any) => record[projection]);
-}
-
-export async function blob(daemon: Daemon, address: string) {
-  const {data_base64} = await daemon.call('kernel/blob_read', {address, offset: '0', length: '1048576'});
-  return Buffer.from(data_base64, 'base64').toString();
-}
-
 export const summary = ({state, attempts}: any) => ({
   state,
   attempts: attempts.map((attempt: any) =>

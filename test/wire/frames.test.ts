@@ -55,3 +55,12 @@ test('pruning finds exactly the messages of a batch that nest too deep, and leav
   });
   fc.assert(property, seeded);
 });
+
+test('a lenient reader takes a line with a stray byte, so that no reply of an engine goes missing', t => {
+  const frames: string[] = [];
+  const sink = {frame: (text: string) => frames.push(text), fault: t.fail, lenient: true};
+
+  new FrameSplitter(100, sink, 'lines').push(Buffer.from('"a"\n"b\xff"\n"c"\n', 'latin1'));
+
+  t.deepEqual(frames, ['"a"', '"b\ufffd"', '"c"']);
+});
