@@ -44,6 +44,10 @@ export const setTimeout = (ms: number) => world.scheduler.sleep(ms);
 
 export const mkdir = async (path: string) => mkdirSync(path, {recursive: true});
 
+/** The workspace has no links. */
+export const realpath = (path: string) => pause(0.2).then(() => path);
+export const readlink = async () => undefined;
+
 const bells = new WeakMap<World, Set<Bell>>();
 
 /** A ring may be late or lost, and then only the poll finds the commit. */

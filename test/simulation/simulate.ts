@@ -28,8 +28,8 @@ const here = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 const replaced = [
   /ledger\/open\.ts \.\/(bell|presence)\.js$/,
   /supervisor\/jobs\/(lane|checks|planning)\.ts .*workspace\/(gate|worktree)\.js$/,
-  /supervisor\/jobs\/lane\.ts node:fs\/promises$/,
-  /supervisor\/persist\.ts node:timers\/promises$/,
+  // All of them, so that a new wait on the system fails the build, and does not slip past the scheduler.
+  /src\/supervisor\/(?!sessions\/attachments).* node:(fs|timers)\/promises$/,
 ];
 
 const doubles: Plugin = {
