@@ -1,4 +1,4 @@
-import {pageBytes, type Reads} from '../store/store.js';
+import {type FactQuery, pageBytes, type Reads} from '../store/store.js';
 import {bareFacts, withContent} from './facts.js';
 import type {Fact, Feed, FeedOptions} from './ledger.js';
 
@@ -9,6 +9,8 @@ type Entry<Live> =
 const maxQueueBytes = 16 * 2 ** 20;
 const entryBytes = 100;
 const pageFacts = 256;
+const readRetries = 4;
+const retryPauseMs = 100;
 
 const sequenceOf = ({event}: Fact): number => Number(event.global_sequence);
 
@@ -142,16 +144,24 @@ export class LogFeed<Live> implements Feed<Live> {
   }
 
   async #readThrough(through: number): Promise<void> {
-    const {reads, options} = this;
     while (this.#cursor < through && this.#state !== 'closed') {
-      const query = {after: this.#cursor, through, limit: pageFacts};
-      const {facts, hasMore} =
-        options.sessionId === undefined
-          ? bareFacts(await reads.events(query))
-          : await withContent(reads, await reads.facts(options.sessionId, query));
+      const {facts, hasMore} = await this.#read({after: this.#cursor, through, limit: pageFacts});
       this.#deliver(facts);
-      if (hasMore) await options.congestion();
+      if (hasMore) await this.options.congestion();
       else this.#cursor = through;
+    }
+  }
+
+  /** A passing fault must not end the feed: its reader may be waiting for the end of a run. */
+  async #read(query: FactQuery, retriesLeft = readRetries): Promise<{facts: Fact[]; hasMore: boolean}> {
+    const {reads, options} = this;
+    try {
+      if (options.sessionId === undefined) return bareFacts(await reads.events(query));
+      return await withContent(reads, await reads.facts(options.sessionId, query));
+    } catch (error) {
+      if (retriesLeft === 0 || this.#state === 'closed') throw error;
+      await new Promise(resolve => setTimeout(resolve, retryPauseMs));
+      return this.#read(query, retriesLeft - 1);
     }
   }
 

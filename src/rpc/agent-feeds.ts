@@ -107,10 +107,8 @@ export class AgentFeeds {
       sessionId,
       deliver: facts => facts.forEach(tell),
       congestion: () => gate?.() ?? congestion(),
-      fail: error => {
-        supervisor.services.log(`Session ${sessionId} is no longer followed: ${messageOf(error)}`);
-        this.leave(sessionId);
-      },
+      // It stays listed, or the next command would follow the session again from beyond a gap.
+      fail: error => supervisor.services.log(`Session ${sessionId} is no longer followed: ${messageOf(error)}`),
       live: {
         merge,
         size,

@@ -78,8 +78,11 @@ export class Supervisor {
     const {payload} = envelope;
     const sessionId = payload.type === 'send_message' ? addressee(payload.recipient) : undefined;
     if (sessionId === undefined) return this.#commit(envelope, caller);
-    void this.services.ledger.claim();
-    return this.whenRecovered(call, sessionId, () => this.#commit(envelope, caller));
+    return this.whenRecovered(call, sessionId, () => {
+      // Not before the wait: a claim that fails refuses only the steps that are given while it is pending.
+      void this.services.ledger.claim();
+      return this.#commit(envelope, caller);
+    });
   }
 
   /**
