@@ -7,12 +7,14 @@ export function answer({job, threw, result}: Batch['outcomes'][number]): void {
   else job.resolve(result);
 }
 
-function publishInOrder(publisher: Publisher, {draft, outcomes}: Batch): void {
+function publishInOrder(publisher: Publisher, {draft, outcomes}: Batch, isFilled = true): void {
   let next = 0;
   let facts: SizedFact[] = [];
   const flush = () => {
-    // A gap has covered them already if their content could not be read.
-    if (facts.length > 0 && publisher.head < draft.head) publisher.publish(facts, true);
+    if (facts.length === 0) return;
+    if (isFilled) publisher.publish(facts, true);
+    // One gap for the whole batch would put its facts ahead of the live events among them.
+    else publisher.skipTo(publisher.head + facts.length);
     facts = [];
   };
   for (const outcome of outcomes) {
@@ -29,11 +31,10 @@ function publishInOrder(publisher: Publisher, {draft, outcomes}: Batch): void {
 }
 
 async function readThenPublish(publisher: Publisher, batch: Batch): Promise<void> {
-  const {base, head, outputs} = batch.draft;
+  const {base, outputs} = batch.draft;
   if (publisher.head < base) await publisher.catchUp(base);
   const facts = outputs.flatMap(output => (typeof output === 'function' ? [] : [output.fact]));
-  if (!(await publisher.fill(facts))) publisher.skipTo(head);
-  publishInOrder(publisher, batch);
+  publishInOrder(publisher, batch, await publisher.fill(facts));
 }
 
 /** Publishes other daemons' commits, then each step's facts and effects in their order, and answers the step. */
