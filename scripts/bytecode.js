@@ -25,8 +25,14 @@ export function saveBytecode() {
     .map(([method, params], id) => JSON.stringify({jsonrpc: '2.0', id, method, params}))
     .join('\n');
   const warm = [join(import.meta.dirname, 'warm.js'), '--store', 'store', '--config', devNull];
-  spawnSync(process.execPath, [...warm, 'serve'], {cwd, input, stdio: ['pipe', 'ignore', 'inherit'], timeout: 30_000});
+  spawnSync(process.execPath, [...warm, 'serve'], {
+    cwd,
+    input,
+    stdio: ['pipe', 'ignore', 'inherit'],
+    timeout: 30_000,
+    killSignal: 'SIGKILL',
+  });
   for (const command of typicalCommands)
-    spawnSync(process.execPath, [...warm, ...command], {cwd, stdio: 'ignore', timeout: 30_000});
+    spawnSync(process.execPath, [...warm, ...command], {cwd, stdio: 'ignore', timeout: 30_000, killSignal: 'SIGKILL'});
   rmSync(cwd, {recursive: true, force: true});
 }

@@ -1,3 +1,4 @@
+import {dispatchEagerly} from '../wire/eager.js';
 import {loadConfig} from './config.js';
 import {Daemon, thisProcess} from './daemon.js';
 import {type Places, storeFolder} from './places.js';
@@ -12,6 +13,7 @@ interface ServeOptions extends Places {
 
 /** Serves stdio. Resolves with the exit code. */
 export async function serve(options: ServeOptions): Promise<number> {
+  dispatchEagerly();
   const origin = thisProcess(loadConfig(options));
   const store = {folder: storeFolder(options), sealed: options.sealed};
   const stop = askedToStop(options.clientProcessId);

@@ -3,6 +3,7 @@ import {devNull} from 'node:os';
 import {join} from 'node:path';
 import {messageOf} from '../../contract/errors.js';
 import {tryLock} from '../../store/locks.js';
+import {dispatchEagerly} from '../../wire/eager.js';
 import {Daemon} from '../daemon.js';
 import {askedToStop} from '../signals.js';
 import {socketPath} from './address.js';
@@ -14,6 +15,7 @@ const defaultIdleMs = 30_000;
 /** Undefined if another daemon holds the lock. It is kept until the exit, so that no successor overlaps this one. */
 async function start({folder, sealed}: SharedStore): Promise<SharedServer | undefined> {
   if (!(await tryLock(join(folder, 'shared.lock')))) return undefined;
+  dispatchEagerly();
   const stop = askedToStop();
   const daemon = await Daemon.open({folder, sealed, shared: true});
   void stop.then(() => daemon.stop());
