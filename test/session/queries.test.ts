@@ -42,7 +42,7 @@ test('pages are bounded in bytes too', async t => {
 
   t.is(found.flat().length, 12);
   t.true(hasMore);
-  for (const page of [...found, records]) t.true(JSON.stringify(page).length < 4 * 2 ** 20);
+  for (const page of [...found, records]) t.true(JSON.stringify(page).length < 6 * 2 ** 20);
 });
 
 test('paging the messages of a fork steps over the other branch', async t => {

@@ -4,6 +4,7 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {promisify} from 'node:util';
 import test, {type ExecutionContext} from 'ava';
 import sqlite3 from 'sqlite3';
+import {script} from '../support/fake.js';
 import {survivors} from '../support/processes.js';
 import {begin, loggedFor, type Rig, rowsOf} from '../support/sessions.js';
 
@@ -25,7 +26,9 @@ test('while another process holds the write lock for 8 s, reads are answered and
   const unlock = await lock(t, rig);
 
   session.release();
-  const followUp = reader.call('follow_up', {text: 'afterwards'});
+  // It has a script of its own, since it starts another run if the owner gets the lock first.
+  const afterwards = script({say: 'ok'});
+  const followUp = reader.call('follow_up', {text: afterwards});
   await sleep(8000);
 
   t.like(await session.state(), {status: 'running', runId, queued: []});
@@ -36,7 +39,7 @@ test('while another process holds the write lock for 8 s, reads are answered and
   await unlock();
   await followUp;
   t.is((await session.ended()).status, 'completed');
-  t.deepEqual((await session.texts()).slice(-3), ['allowed', 'afterwards', 'ok']);
+  t.deepEqual((await session.texts()).slice(-3), ['allowed', afterwards, 'ok']);
 });
 
 test('SIGTERM ends the daemon and its engine even while the store is locked, and recovery records it', async t => {

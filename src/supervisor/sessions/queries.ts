@@ -19,7 +19,8 @@ import type {Targeted} from './request.js';
 
 const defaultLimit = 256;
 const maxLimit = 65_536;
-const maxPageLength = 2 * 1024 * 1024;
+/** A page ends with the message that takes it past this. */
+const maxPageLength = 4 * 1024 * 1024;
 
 export const pageLimit = (limit = defaultLimit): number => Math.min(limit, maxLimit);
 
