@@ -18,9 +18,6 @@ export type Schema<T = unknown> = () => Type<T>;
 /** The value that a lazy schema gives. */
 export type Infer<S extends () => {infer: unknown}> = ReturnType<S>['infer'];
 
-/** The value that a lazy schema takes. */
-export type InferIn<S extends () => {inferIn: unknown}> = ReturnType<S>['inferIn'];
-
 const maxSummary = 1000;
 
 /** A schema lists every fault that it finds, so millions of bad items would take minutes and all memory. */

@@ -28,11 +28,6 @@ const orders: Record<NonNullable<RowQuery['order']>, Order> = {
       return ['at <= ? AND (at < ? OR id > ?)', at, at, id];
     },
   },
-  created: {
-    sql: 'stream, id',
-    cursor: row => `${row.stream} ${row.id}`,
-    after: cursor => ['(stream, id) > (CAST(? AS INTEGER), ?)', ...splitCursor(cursor)],
-  },
 };
 
 /** The narrowest first. Left to itself, SQLite would often scan a whole kind to save a sort. */

@@ -20,8 +20,8 @@ export interface RowQuery {
   since?: string;
   dueBy?: string;
   idSuffix?: string;
-  /** `id` (default): ascending bytes. `newest`: `keys.at` descending, then id. `created`: ascending `stream`. */
-  order?: 'id' | 'newest' | 'created';
+  /** `id` (default): ascending bytes. `newest`: `keys.at` descending, then id. */
+  order?: 'id' | 'newest';
   /** The `next` of the page before. For order `id` it is the last id. */
   cursor?: string;
   limit: number;

@@ -55,7 +55,7 @@ export class Supervisor {
     this.conversation = new Conversation(services, this.#runs, changes);
     this.queries = new Queries(services, changes, this.#sweeper);
     const shared = {runs: this.#runs, changes, sweeper: this.#sweeper, activity: this.#activity, stopping};
-    this.jobs = new Jobs(services, {...shared, setup: this.setup});
+    this.jobs = new Jobs(services, {...shared, pool: this.pool, setup: this.setup});
     services.ledger.watch(change => this.#notice(change));
   }
 

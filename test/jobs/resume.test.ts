@@ -98,3 +98,9 @@ test('a job is finished before the daemon exits at the end of its input', async 
 
   t.deepEqual(summary(job), {state: 'completed', attempts: ['1 succeeded pass']});
 });
+
+test("a job's engine is stopped when the job ends", async t => {
+  const {text} = await runJob(startDaemon(t, {config}), {prompt: script({echo: 'pid'})});
+
+  t.deepEqual(await survivors([Number(text)]), []);
+});

@@ -25,7 +25,6 @@ test('rows are paged by id, by age and by creation, with ties and spaces in ids'
   t.deepEqual(await list({}), ['a', 'b', 'c c', 'd d', 'e']);
   t.deepEqual(await list({order: 'newest'}), ['d d', 'e', 'b', 'a', 'c c']);
   t.deepEqual(await list({order: 'newest', state: 'idle', since: middle}), ['d d', 'e', 'b']);
-  t.deepEqual(await list({order: 'created', parent: '/'}), ['c c', 'a', 'b', 'e', 'd d']);
   t.deepEqual(await list({dueBy: middle}), ['a', 'b', 'c c']);
   t.deepEqual(await list({idSuffix: ' d'}), ['d d']);
   t.deepEqual(await list({project: 'another'}), []);

@@ -10,6 +10,7 @@ import {addSpend, nothingSpent} from '../../session/spend.js';
 import type {Activity} from '../activity.js';
 import type {Caller} from '../caller.js';
 import type {Changes} from '../changes.js';
+import type {Pool} from '../engines/pool.js';
 import {persist} from '../persist.js';
 import type {Runs} from '../runs.js';
 import {ownSigner, type Services} from '../services.js';
@@ -24,6 +25,7 @@ import {presentJob} from './results.js';
 
 interface Parts {
   runs: Runs;
+  pool: Pool;
   setup: Setup;
   changes: Changes;
   sweeper: Sweeper;
@@ -153,7 +155,7 @@ export class Jobs {
 
   async #drive(job: Job, caller: Caller, prompt: string, purse: Purse): Promise<void> {
     const {services} = this;
-    const {runs, changes, stopping} = this.parts;
+    const {runs, pool, changes, stopping} = this.parts;
     const {taskId} = job;
     const halting = new AbortController();
     const halt = (): void => halting.abort();
@@ -169,6 +171,8 @@ export class Jobs {
       await Promise.all(job.lanes.map((lane, index) => lane.outcome ?? new LaneDriver(parts, index).drive()));
     } finally {
       halt();
+      // A harness's next job has sessions of its own, so these engines would only pile up.
+      for (const {sessionId} of job.lanes) void pool.release(sessionId);
       await persist(services, tx => settleJob(JobStep.open(tx, taskId, ownSigner(services))));
     }
   }
