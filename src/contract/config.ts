@@ -1,6 +1,6 @@
 import {type} from 'arktype';
 import {U32, U64} from './numbers.js';
-import {type Infer, lazy} from './schema.js';
+import {type Infer, lazy, type Schema} from './schema.js';
 import {Effort, EngineEntry, McpServer, ModelRef, ProfileId} from './settings.js';
 
 /** An absent cap is no cap. */
@@ -42,14 +42,19 @@ export const overridden = (settings: Settings, overrides: Settings = {}): Settin
 export const Profile = lazy(() => Settings().merge({'+': 'reject', engine: ProfileId()}));
 export type Profile = Infer<typeof Profile>;
 
-export const Config = lazy(() =>
-  type({
-    '+': 'reject',
-    'defaultProfile?': ProfileId(),
-    'engines?': type({'[string]': EngineEntry()}),
-    'profiles?': type({'[string]': Profile()}),
-    'maxEngines?': type('number.integer >= 1').describe('how many engine processes may run at once, at least 1'),
-    'engineIdleMs?': type('0 <= number.integer <= 2147483647').describe('how long an idle engine stays up, in ms'),
-  }),
-);
-export type Config = Infer<typeof Config>;
+const sections = {
+  defaultProfile: ProfileId,
+  engines: () => type({'[string]': EngineEntry()}),
+  profiles: () => type({'[string]': Profile()}),
+  maxEngines: () => type('number.integer >= 1').describe('how many engine processes may run at once, at least 1'),
+  engineIdleMs: () => type('0 <= number.integer <= 2147483647').describe('how long an idle engine stays up, in ms'),
+};
+
+export type Config = {[Key in keyof typeof sections]?: Infer<(typeof sections)[Key]>};
+
+/** It has only the sections that the value has: building the others would slow every start. */
+export function configSchema(value: object): Schema<Config> {
+  const given = Object.entries(sections).filter(([key]) => key in value);
+  return () =>
+    type.raw({'+': 'reject', ...Object.fromEntries(given.map(([key, build]) => [key, build()]))}).as<Config>();
+}

@@ -1,6 +1,6 @@
 import {readFileSync} from 'node:fs';
 import {type JSONVisitor, parse, printParseErrorCode, visit} from 'jsonc-parser';
-import {Config} from '../contract/config.js';
+import {type Config, configSchema} from '../contract/config.js';
 import {messageOf} from '../contract/errors.js';
 import {decode, isObject} from '../contract/schema.js';
 import {ProfileId} from '../contract/settings.js';
@@ -51,7 +51,7 @@ export function checkConfig(value: unknown): Config {
   if (!isObject(value)) throw new Error('it must hold a JSON object');
   // The usual config is empty, and building the schema would slow every start.
   if (Object.keys(value).length === 0) return {};
-  const config = decode(Config, value);
+  const config = decode(configSchema(value), value);
   checkNames(config);
   return config;
 }
