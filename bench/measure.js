@@ -38,7 +38,7 @@ export function report(work, ours, unit, baseline, theirs, {least, most} = {}) {
     work,
     `${digits(ours)} ${unit}`,
     `${baseline}: ${digits(theirs)} ${unit}`,
-    ratio.toFixed(2),
+    ratio.toFixed(ratio < 0.01 ? 3 : 2),
     target + missed,
   ];
   console.log(`| ${cells.join(' | ')} |`);
