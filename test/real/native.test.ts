@@ -294,9 +294,21 @@ test.serial("codex: the model waits for an approval that takes longer than its s
   const {host, ask} = await start({settings: {model: {providerId: 'mock', modelId: 'gpt-6.3-astra'}}});
   // Long enough for the hook to start on a loaded machine, and shorter than the wait for the answer.
   const script = '// @exec: {"yield_time_ms": 5000}\ntext(await tools.exec_command({cmd: "touch ran"}))';
-  host.answer = () => sleep(6000, true);
+  let turnsWhenAnswered = 0;
+  host.answer = async () => {
+    await sleep(6000);
+    turnsWhenAnswered = model.turns.length;
+    return true;
+  };
 
-  await ask(model.on('Go', {call: {name: 'exec', input: {script}}}));
+  // Once the answer is in, Codex tells the model that the script is still running, and the model waits for it.
+  await ask(model.on('Go', {call: {name: 'exec', input: {script}}}, {call: {name: 'wait', input: {cell_id: '1'}}}));
 
+  t.is(turnsWhenAnswered, 1);
+  t.regex(model.turns.at(-1)!.messages.at(-1)!.text, /^Script completed/);
+  t.deepEqual(
+    host.of('tool_result').map(({isError}) => isError),
+    [false],
+  );
   t.deepEqual(readdirSync(cwd), ['ran']);
 });
