@@ -1,6 +1,6 @@
 // The bookkeeping of a turn, for the engines whose turn ends with an event and not with a reply.
 import type {Channel} from './channel.js';
-import type {EngineEvent, EngineFailure, EngineHost, ToolCall, TurnEnd} from './engine.js';
+import type {EngineEvent, EngineFailure, EngineHost, ToolCall, ToolKind, TurnEnd} from './engine.js';
 
 export const denial = 'The user did not allow this call.';
 
@@ -11,9 +11,9 @@ export class Turn {
   live = true;
   /** The engine was asked to stop, by the client or by `abandon`. */
   stopping = false;
+  /** The model chooses a call's id, and may use it again, so nothing is remembered of a call once it has ended. */
   readonly #open = new Set<string>();
-  readonly #announced = new Set<string>();
-  readonly #answers = new Map<string, Promise<boolean>>();
+  readonly #vetted = new Map<string, ToolKind>();
   #abandoned: EngineFailure | undefined;
   #settle: (outcome: TurnEnd | EngineFailure) => void = () => {};
 
@@ -62,22 +62,30 @@ export class Turn {
     if (text) this.emit({type, text});
   }
 
-  /** Emits the call unless it has been already. */
+  /** Emits the call unless it is open already. */
   announce(call: ToolCall): void {
-    if (this.#announced.has(call.id)) return;
-    this.#announced.add(call.id);
+    if (this.#open.has(call.id)) return;
     this.#open.add(call.id);
     this.channel.sample();
     this.emit({type: 'tool_call', call});
   }
 
-  /** An engine may ask twice about one call, through a hook and on its own. The client is asked once. */
+  /** For a hook of ours, after which the engine may ask about the same call on its own. */
+  async vet(call: ToolCall): Promise<boolean> {
+    const allowed = await this.approve(call);
+    if (allowed) this.#vetted.set(call.id, call.kind);
+    return allowed;
+  }
+
+  /** For the engine's own question. The client is not asked again about a call that it allowed through the hook. */
+  async confirm(call: ToolCall): Promise<boolean> {
+    return this.#vetted.get(call.id) === call.kind ? this.#mayAct : this.approve(call);
+  }
+
   async approve(call: ToolCall): Promise<boolean> {
-    if (!this.live || this.stopping) return false;
+    if (!this.#mayAct) return false;
     this.announce(call);
-    const answer = this.#answers.get(call.id) ?? this.host.approve(call);
-    this.#answers.set(call.id, answer);
-    return (await answer) && this.live && !this.stopping;
+    return (await this.host.approve(call)) && this.#mayAct;
   }
 
   progress(id: string, text: string): void {
@@ -85,6 +93,11 @@ export class Turn {
   }
 
   result(result: ToolResult): void {
+    this.#vetted.delete(result.id);
     if (this.#open.delete(result.id)) this.emit({type: 'tool_result', ...result});
+  }
+
+  get #mayAct(): boolean {
+    return this.live && !this.stopping;
   }
 }

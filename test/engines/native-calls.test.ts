@@ -26,16 +26,30 @@ test('a path that starts with ~ or file:// is not taken for one inside the works
 test('a call that the engine asks about twice is shown, asked about and closed once', async t => {
   const {host, turn} = newTurn();
 
-  for (const _ of [1, 2]) {
-    t.true(await turn.approve(call));
-    turn.result({id: call.id, isError: false, content: []});
-  }
+  t.true(await turn.vet(call));
+  t.true(await turn.confirm(call));
+  for (const _ of [1, 2]) turn.result({id: call.id, isError: false, content: []});
 
   t.deepEqual(host.asked, [call]);
   t.deepEqual(
     host.events.map(({type}) => type),
     ['tool_call', 'tool_result'],
   );
+});
+
+test('an approval covers no other call of the same id, be it later or at the same time', async t => {
+  const {host, turn} = newTurn();
+  const other = commandCall(call.id, {command: 'rm -r .', cwd: '/'});
+  const read = claudeCall(call.id, 'Read', {file_path: '/etc/passwd'}, undefined);
+  host.answer = asked => asked === call;
+
+  t.true(await turn.vet(call));
+  const meanwhile = [await turn.vet(other), await turn.confirm(read)];
+  turn.result({id: call.id, isError: false, content: []});
+  const later = await turn.confirm(other);
+
+  t.deepEqual([...meanwhile, later], [false, false, false]);
+  t.deepEqual(host.asked, [call, other, read, other]);
 });
 
 test('an approval that comes after an interrupt is a denial', async t => {

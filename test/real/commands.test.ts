@@ -152,6 +152,20 @@ onEngines(
   },
 );
 
+onEngines('an approval does not cover a later call that the model gives the same id', async (t, id) => {
+  const rig = await Rig.start(t, id, {settings: {approvals: 'allow'}});
+  const commands = ['touch first', 'touch second'];
+
+  await rig.ask('Go', ...commands.map(run => ({run, callId: 'call_0'})));
+
+  const {records} = await rig.call('records');
+  const decided = records
+    .filter((record: any) => record.type === 'policy_decision_recorded')
+    .map(({metadata}: any) => metadata['dev.roundhouse'].command);
+  t.deepEqual(decided, commands);
+  t.deepEqual([rig.has('first'), rig.has('second')], [true, true]);
+});
+
 onEngines('set_model changes the model and keeps the context', async (t, id) => {
   const rig = await Rig.start(t, id);
   await rig.ask('Apple');

@@ -48,7 +48,7 @@ export const anthropic: Format = {
       say: text => block({type: 'text', text: ''}, {type: 'text_delta', text}),
       end(call) {
         if (call) {
-          const start = {type: 'tool_use', id: newId('toolu'), name: call.name, input: {}};
+          const start = {type: 'tool_use', id: call.id ?? newId('toolu'), name: call.name, input: {}};
           block(start, {type: 'input_json_delta', partial_json: JSON.stringify(call.input)});
         }
         closeBlock();

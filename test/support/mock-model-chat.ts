@@ -37,7 +37,7 @@ export const chat: Format = {
       end(call) {
         if (call) {
           const named = {name: call.name, arguments: JSON.stringify(call.input)};
-          send({tool_calls: [{index: 0, id: newId('call'), type: 'function', function: named}]});
+          send({tool_calls: [{index: 0, id: call.id ?? newId('call'), type: 'function', function: named}]});
         }
         send({}, call ? 'tool_calls' : 'stop', {
           prompt_tokens: input + cached,

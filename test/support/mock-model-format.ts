@@ -10,6 +10,7 @@ export interface Tokens {
 }
 
 export interface Call {
+  id?: string;
   name: string;
   input: object;
 }

@@ -31,7 +31,10 @@ export const gemini: Format = {
     end: call =>
       sendEvent(response, {
         modelVersion,
-        candidates: candidates([call ? {functionCall: {name: call.name, args: call.input}} : {text: ''}], 'STOP'),
+        candidates: candidates(
+          [call ? {functionCall: {id: call.id, name: call.name, args: call.input}} : {text: ''}],
+          'STOP',
+        ),
         usageMetadata: {
           promptTokenCount: input + cached,
           cachedContentTokenCount: cached,

@@ -28,9 +28,9 @@ const run = (cmd: string, tools: string[]): Call =>
     ? {name: 'exec_command', input: {cmd}}
     : {name: 'exec', input: {script: `text(await tools.exec_command(${JSON.stringify({cmd})}))`}};
 
-function itemOf({name: fullName, input}: Call) {
+function itemOf({id = newId('call'), name: fullName, input}: Call) {
   const [name, namespace] = fullName.split('/').reverse();
-  const item = {call_id: newId('call'), name, namespace};
+  const item = {call_id: id, name, namespace};
   if ('script' in input) return {...item, type: 'custom_tool_call', input: input.script};
   return {...item, type: 'function_call', arguments: JSON.stringify(input)};
 }

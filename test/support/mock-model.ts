@@ -19,6 +19,8 @@ export interface Step {
   write?: {path: string; content: string};
   /** Calls the offered tool whose name ends like this. */
   call?: Call;
+  /** The id of the step's call, in place of a fresh one. */
+  callId?: string;
   /** An HTTP status. As the last step it answers every retry too. */
   fail?: number | 'overflow';
   usage?: Partial<Tokens>;
@@ -175,6 +177,7 @@ async function stream(response: ServerResponse, format: Format, request: ModelRe
   if (step.hold) await Promise.race([step.hold, once(response, 'close')]);
   if (response.destroyed) return;
   request.reported = usage;
-  reply.end(callOf(format, request, step));
+  const call = callOf(format, request, step);
+  reply.end(call && {...call, id: step.callId});
   response.end();
 }

@@ -86,14 +86,14 @@ export class ClaudeTurn {
     }
     const call = toolCall(input.tool_use_id, input.tool_name, input.tool_input, this.surroundings.home);
     if (changesNothing(call)) return {};
-    const verdict = (await this.turn.approve(call))
+    const verdict = (await this.turn.vet(call))
       ? {permissionDecision: 'allow'}
       : {permissionDecision: 'deny', permissionDecisionReason: denial};
     return {hookSpecificOutput: {hookEventName: 'PreToolUse', ...verdict}};
   }
 
   async canUseTool({tool_use_id, tool_name, input}: Fields): Promise<object> {
-    const allowed = await this.turn.approve(toolCall(tool_use_id, tool_name, input, this.surroundings.home));
+    const allowed = await this.turn.confirm(toolCall(tool_use_id, tool_name, input, this.surroundings.home));
     return allowed ? {behavior: 'allow'} : {behavior: 'deny', message: denial};
   }
 

@@ -34,7 +34,7 @@ export class CodexTurn {
 
   async hook(request: Fields): Promise<boolean> {
     const call = hookCall(request);
-    if (!call || (await this.turn.approve(call))) return true;
+    if (!call || (await this.turn.vet(call))) return true;
     // A call that the hook blocks never becomes an item.
     this.turn.result({id: call.id, isError: true, content: [{type: 'text', text: denial}]});
     return false;
@@ -42,7 +42,7 @@ export class CodexTurn {
 
   async approveCommand(params: Fields): Promise<boolean> {
     const {itemId, approvalId, kind = 'command'} = params;
-    if (kind === 'command' && !approvalId) return this.turn.approve(commandCall(text(itemId) ?? '', params));
+    if (kind === 'command' && !approvalId) return this.turn.confirm(commandCall(text(itemId) ?? '', params));
     // Input for a running command comes under that command's id, whose approval must not cover it.
     const call = commandCall(randomUUID(), params);
     const allowed = await this.turn.approve(call);
@@ -59,7 +59,7 @@ export class CodexTurn {
   async approveMcpCall({serverName, _meta}: Fields): Promise<boolean> {
     if (fields(_meta).codex_approval_kind !== 'mcp_tool_call') return false;
     const running = [...this.#running.values()].findLast(({server}) => server === serverName);
-    return running !== undefined && this.turn.approve(running.call);
+    return running !== undefined && this.turn.confirm(running.call);
   }
 
   #ownNotification(method: string, params: Fields): void {
