@@ -38,8 +38,6 @@ export interface Abilities {
   images: boolean;
   /** It took `instructions` itself. Otherwise the supervisor puts them ahead of the session's first prompt. */
   instructions: boolean;
-  /** `bare` compacts but takes no instruction. */
-  compaction: 'none' | 'bare' | 'instructed';
   /** Read after a turn that did not complete: the engine has dropped it from its context, prompt included. */
   forgetsInterrupted: boolean;
 }
@@ -178,8 +176,10 @@ export interface Engine {
    * answered it. False: it came too late and the engine never saw it.
    */
   steer?(parts: Part[]): Promise<boolean>;
-  /** Present unless `abilities.compaction` is `none`. */
-  compact?(instruction?: string): Promise<TurnEnd>;
+  /** Whether it compacts by itself, heeding the instruction if there is one. */
+  canCompact(instruction?: string): Promise<boolean>;
+  /** Only after `canCompact`. */
+  compact(instruction?: string): Promise<TurnEnd>;
   /** Asks for the turn to end, and withdraws its open approvals. Safe to repeat, and when idle. */
   interrupt(): void;
   /** Ends the process and everything it started, within 2 s. A turn in flight settles. Safe to repeat. */

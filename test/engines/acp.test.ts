@@ -1,10 +1,11 @@
 import {existsSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import test, {type ExecutionContext} from 'ava';
+import {refuseSystemPolicy} from '../../src/engines/acp/gemini/setup.js';
 import type {Launch} from '../../src/engines/engine.js';
 import {parts, startEngine} from '../support/engine-host.js';
 import {type Flags, fakeEngine, logOf, script} from '../support/fake.js';
-import {scratch} from '../support/scratch.js';
+import {scratch, writeFiles} from '../support/scratch.js';
 
 const start = (t: ExecutionContext, flags?: Flags, more?: Partial<Launch>) =>
   startEngine(t, 'fake', fakeEngine(flags), more);
@@ -110,7 +111,8 @@ test('a steer is answered inside the turn, and one that comes too late is report
 test('an engine that offers nothing optional is credited with nothing', async t => {
   const {engine} = await start(t);
 
-  t.deepEqual(engine.abilities, {images: false, instructions: false, compaction: 'none', forgetsInterrupted: false});
+  t.deepEqual(engine.abilities, {images: false, instructions: false, forgetsInterrupted: false});
+  t.false(await engine.canCompact());
   t.is(engine.steer, undefined);
   t.deepEqual(await engine.models(), []);
   await t.throwsAsync(engine.configure({model: large}), {message: /no model acme\/large/});
@@ -150,9 +152,17 @@ test('only compact() compacts: a prompt that looks like the command is text', as
   const {engine, ask, host} = await start(t, {compact: 'instructed'});
 
   t.is(await ask('/compact'), 'ok');
-  t.is(engine.abilities.compaction, 'instructed');
-  t.deepEqual(await engine.compact!('names'), {status: 'completed', summary: 'summary of 2 messages: names'});
+  t.true(await engine.canCompact('names'));
+  t.deepEqual(await engine.compact('names'), {status: 'completed', summary: 'summary of 2 messages: names'});
   t.is(host.text, 'ok');
+});
+
+test('an engine is heard out on its commands before a first compaction, or a first prompt that starts like one', async t => {
+  const [compacting, prompted] = await Promise.all([start(t, {compact: 'bare'}), start(t, {compact: 'bare'})]);
+
+  t.deepEqual([await compacting.engine.canCompact(), await compacting.engine.canCompact('names')], [true, false]);
+  const text = `/usr/bin ${script({echo: 'prompt'})}`;
+  t.is(await prompted.ask(text), `\u200b${text}`);
 });
 
 for (const [reopen, resumed] of [
@@ -226,4 +236,15 @@ test("a fork is not charged for what its parent spent, even after the fork's poi
   await ask(script({cost: 0.25}));
 
   t.like(host.of('usage'), [{dollars: 0.25}]);
+});
+
+test("Gemini CLI is refused where the machine's own policies would replace ours", async t => {
+  const folder = scratch();
+  await refuseSystemPolicy(join(folder, 'absent'));
+  writeFiles(folder, {'README.md': ''});
+  await refuseSystemPolicy(folder);
+
+  writeFiles(folder, {'site.toml': ''});
+
+  await t.throwsAsync(refuseSystemPolicy(folder), {message: new RegExp(`policies in ${folder} replace`)});
 });

@@ -232,7 +232,7 @@ test.serial('opencode takes instructions and a steer, compacts, and forks at the
   t.regex(model.turns[0].system, /like a sailor/);
 
   await ask('later');
-  t.regex((await engine.compact!()).summary!, /short account/);
+  t.regex((await engine.compact()).summary!, /short account/);
 
   const fork = await start({from: {session: engine.session, forkAt: anchor}});
   await fork.ask('branch');

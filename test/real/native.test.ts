@@ -218,7 +218,7 @@ onEngines(
   async (t, id) => {
     const {engine} = await (await setUp(t, id)).start();
 
-    t.like(await engine.compact!(), {status: 'completed', declined: true});
+    t.like(await engine.compact(), {status: 'completed', declined: true});
   },
   ['claude', 'pi'] as const,
 );

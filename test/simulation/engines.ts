@@ -33,6 +33,7 @@ class SimulatedEngine implements Engine {
   readonly steer: Engine['steer'];
   readonly #host: EngineHost;
   /** It takes no notice of an interrupt, so its answers come late or it has to be ended. */
+  readonly #compaction: string;
   readonly #isDeaf: boolean;
   #isGone = false;
   #exit = () => {};
@@ -51,8 +52,8 @@ class SimulatedEngine implements Engine {
     this.#isDeaf = random.chance(0.15);
     this.resumed = from !== undefined && random.chance(0.7);
     this.session = from && this.resumed ? from.session : `native-${world.serial()}`;
-    const compaction = random.pick(['none', 'bare', 'instructed'] as const);
-    this.abilities = {images: false, instructions: true, compaction, forgetsInterrupted: random.chance(0.3)};
+    this.#compaction = random.pick(['none', 'bare', 'instructed'] as const);
+    this.abilities = {images: false, instructions: true, forgetsInterrupted: random.chance(0.3)};
     this.steer = random.chance(0.5) ? parts => this.#steer(parts) : undefined;
   }
 
@@ -67,6 +68,10 @@ class SimulatedEngine implements Engine {
   prompt(parts: Part[]) {
     if (!this.#isGone) this.#hear(parts);
     return this.#takeTurn();
+  }
+
+  async canCompact(instruction?: string) {
+    return this.#compaction === 'instructed' || (this.#compaction === 'bare' && instruction === undefined);
   }
 
   async compact() {

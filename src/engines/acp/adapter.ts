@@ -4,8 +4,7 @@ import {AcpSession} from './session.js';
 
 async function spawnSession(launch: Launch): Promise<AcpSession> {
   const {spec} = launch;
-  if (isShell(spec))
-    return new AcpSession(launch, {args: spec.args, commands: 'none', abilities: {compaction: 'none'}});
+  if (isShell(spec)) return new AcpSession(launch, {args: spec.args, commands: 'none', compaction: 'none'});
   switch (programOf(spec)) {
     case 'gemini':
       return (await import('./gemini/session.js')).spawnGemini(launch);

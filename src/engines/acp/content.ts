@@ -1,27 +1,6 @@
 import type {FileDiff, Part} from '../engine.js';
 import {type Fields, fields, objects, text} from '../read.js';
 
-/** Engines list their commands late, or only some, and these would cost the session its context. */
-const sessionCommand = /^\/(clear|compact|compress|new|reset|resume|rewind|undo|fork|login|logout|model|exit|quit)$/i;
-/** A zero-width space. Engines trim ordinary spaces before they look for a command. */
-const commandGuard = '\u200b';
-
-/** An engine that has commands also drops a prompt such as `/usr/bin is empty`, as one that it does not know. */
-function readsAsCommand(prompt: string, commands: string[] | 'unlisted'): boolean {
-  const [word = ''] = /^\S+/.exec(prompt.trimStart()) ?? [];
-  if (commands === 'unlisted') return /^[/$]/.test(word);
-  return word.startsWith('/')
-    ? commands.length > 0 || sessionCommand.test(word)
-    : word.startsWith('$') && commands.includes(word);
-}
-
-/** ACP has no way to say that text is not a command. */
-export function escapeCommand(parts: Part[], commands: string[] | 'unlisted'): Part[] {
-  const first = parts.find(part => part.type === 'text' && part.text.trim());
-  if (first?.type !== 'text' || !readsAsCommand(first.text, commands)) return parts;
-  return parts.map(part => (part === first ? {type: 'text', text: commandGuard + first.text} : part));
-}
-
 /** The text of a content block. A resource reads as its text, or else its address. */
 export function textOf(block: Fields): string {
   const resource = fields(block.resource);

@@ -3,6 +3,9 @@ import type {TemporaryFolder} from '../../process/watch.js';
 import type {Invocation} from '../channel.js';
 import type {Abilities} from '../engine.js';
 
+/** `bare` compacts but takes no instruction. */
+export type Compaction = 'none' | 'bare' | 'instructed';
+
 /** How to start one ACP engine, and what is known of it beyond its own handshake. */
 export interface Dialect extends Invocation {
   /** Overrides what the handshake suggests. */
@@ -13,6 +16,8 @@ export interface Dialect extends Invocation {
   steersByPrompt?: boolean;
   /** It has no slash commands, or some that it does not list. */
   commands?: 'none' | 'unlisted';
+  /** In place of what its list of commands says. */
+  compaction?: Compaction;
   /** How long after it names a call it may send the call's input. */
   inputWaitMs?: number;
   /** The efforts of an engine that takes one only as it starts. */

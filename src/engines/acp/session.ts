@@ -1,4 +1,3 @@
-import {setTimeout as sleep} from 'node:timers/promises';
 import type {ModelInfo, Usage} from '../../contract/settings.js';
 import {Channel} from '../channel.js';
 import {agreeOn} from '../convert.js';
@@ -12,8 +11,8 @@ import {
   type TurnEnd,
 } from '../engine.js';
 import {Peer, RpcFailure} from '../peer.js';
-import {count, type Fields, fields, objects, texts} from '../read.js';
-import {escapeCommand} from './content.js';
+import {count, type Fields, fields} from '../read.js';
+import {Commands} from './commands.js';
 import type {Dialect} from './dialect.js';
 import {initialize, type Offer, type Opened, openSession} from './handshake.js';
 import {Options} from './options.js';
@@ -21,8 +20,6 @@ import {Cost, dollarsOf, usageOf} from './spend.js';
 import {Turn, withdrawn} from './turn.js';
 
 const authRequired = -32000;
-/** Engines list their commands just after the session opens, and nothing says whether they will. */
-const commandsWaitMs = 100;
 /** A cancel that overtakes the start of its turn is ignored, so it is repeated. */
 const cancelEveryMs = 500;
 
@@ -33,26 +30,20 @@ function refine(error: unknown): unknown {
   return new EngineFailure(code, error.message, {exitCode: count(error.data.exitCode)});
 }
 
-function compactionOf(commands: unknown): Abilities['compaction'] {
-  const command = objects(commands).find(({name}) => name === 'compact');
-  if (!command) return 'none';
-  return command.input === null ? 'bare' : 'instructed';
-}
-
 /** One session of any ACP engine. An engine that strays from the protocol overrides the protected methods. */
 export class AcpSession implements Engine {
   session = '';
   resumed = false;
   steer?: (parts: Part[]) => Promise<boolean>;
-  readonly abilities: Abilities = {images: false, instructions: false, compaction: 'none', forgetsInterrupted: false};
+  readonly abilities: Abilities = {images: false, instructions: false, forgetsInterrupted: false};
   readonly exited: Promise<unknown>;
   readonly #channel: Channel;
   readonly #peer: Peer;
   readonly #options: Options;
+  readonly #commands: Commands;
   readonly #cost = new Cost();
   #turn: Turn | undefined;
   #turns = 0;
-  #commands: string[] = [];
   /** The requests that the turn must outlast: its prompt and its steers. */
   readonly #inFlight: Promise<Fields>[] = [];
   #cancelling: NodeJS.Timeout | undefined;
@@ -71,6 +62,7 @@ export class AcpSession implements Engine {
     const request = (method: string, params: object): Promise<Fields> =>
       this.#channel.timely(`answer ${method}`, this.#request(method, params));
     this.#options = new Options(request, dialect, provider);
+    this.#commands = new Commands(dialect);
   }
 
   open(): Promise<void> {
@@ -91,11 +83,18 @@ export class AcpSession implements Engine {
   }
 
   prompt(parts: Part[]): Promise<TurnEnd> {
-    return this.#run(this.#literally(parts), false);
+    const send = (): Promise<Fields> => this.#converse(this.#commands.escape(parts));
+    return this.#run(false, () => this.#commands.pendingFor(parts)?.then(send) ?? send());
+  }
+
+  async canCompact(instruction?: string): Promise<boolean> {
+    const compaction = await this.#commands.compaction();
+    return compaction === 'instructed' || (compaction === 'bare' && instruction === undefined);
   }
 
   compact(instruction?: string): Promise<TurnEnd> {
-    return this.#run([{type: 'text', text: instruction ? `/compact ${instruction}` : '/compact'}], true);
+    const text = instruction ? `/compact ${instruction}` : '/compact';
+    return this.#run(true, () => this.#converse([{type: 'text', text}]));
   }
 
   interrupt(): void {
@@ -137,8 +136,7 @@ export class AcpSession implements Engine {
         this.#options.absorb(update);
         break;
       case 'available_commands_update':
-        this.#commands = texts(objects(update.availableCommands).map(({name}) => name));
-        this.abilities.compaction = this.dialect.abilities?.compaction ?? compactionOf(update.availableCommands);
+        this.#commands.absorb(update.availableCommands);
         break;
       default:
         if (update.kind === 'execute' || update.status === 'in_progress') this.#channel.sample();
@@ -164,25 +162,19 @@ export class AcpSession implements Engine {
     if (offer.steering || this.dialect.steersByPrompt) this.steer = parts => this.#steer(parts, offer.steering);
     this.#options.absorb(reply);
     await this.#options.apply(this.launch.settings);
-    // Only a resumed session can be asked to compact before its first turn.
-    if (resumed && !this.dialect.abilities?.compaction) await sleep(commandsWaitMs);
-  }
-
-  #literally(parts: Part[]): Part[] {
-    const {commands = this.#commands} = this.dialect;
-    return commands === 'none' ? parts : escapeCommand(parts, commands);
+    this.#commands.expect();
   }
 
   #request(method: string, params: object): Promise<Fields> {
     return this.#peer.request(method, {sessionId: this.session, ...params});
   }
 
-  async #run(prompt: Part[], compacting: boolean): Promise<TurnEnd> {
+  async #run(compacting: boolean, begin: () => Promise<Fields>): Promise<TurnEnd> {
     const turn = new Turn(this.launch.host, compacting, this.dialect.inputWaitMs);
     this.#turn = turn;
     this.#turns++;
     try {
-      return await this.conclude(turn, this.#converse(prompt));
+      return await this.conclude(turn, begin());
     } catch (error) {
       if (turn.interrupted && error instanceof RpcFailure) return {status: 'interrupted'};
       throw refine(error);
@@ -207,7 +199,7 @@ export class AcpSession implements Engine {
 
   async #steer(parts: Part[], byExtension: boolean): Promise<boolean> {
     if (this.#inFlight.length === 0 || this.#turn?.interrupted) return false;
-    const prompt = this.#literally(parts);
+    const prompt = this.#commands.escape(parts);
     const request = byExtension
       ? this.#request('_session/steering', {prompt}).catch((): Fields => ({}))
       : this.#request('session/prompt', {prompt});

@@ -39,7 +39,6 @@ class Claude implements Engine {
   readonly abilities: Abilities = {
     images: true,
     instructions: true,
-    compaction: 'instructed',
     forgetsInterrupted: false,
   };
   readonly exited: Promise<unknown>;
@@ -103,6 +102,10 @@ class Claude implements Engine {
     const current = this.#current;
     if (!current?.turn.live || current.turn.stopping) return false;
     this.#send(current, literally(parts));
+    return true;
+  }
+
+  async canCompact(): Promise<boolean> {
     return true;
   }
 

@@ -41,7 +41,7 @@ export async function start(launch: Launch): Promise<Engine> {
 class Codex implements Engine {
   session = '';
   resumed = false;
-  readonly abilities: Abilities = {images: true, instructions: true, compaction: 'bare', forgetsInterrupted: false};
+  readonly abilities: Abilities = {images: true, instructions: true, forgetsInterrupted: false};
   readonly exited: Promise<unknown>;
   readonly #peer: Peer;
   readonly #reports = new TokenReports();
@@ -112,6 +112,10 @@ class Codex implements Engine {
       () => true,
       () => false,
     );
+  }
+
+  async canCompact(instruction?: string): Promise<boolean> {
+    return instruction === undefined;
   }
 
   compact(): Promise<TurnEnd> {

@@ -58,7 +58,7 @@ class Pi implements Engine {
   }
 
   get abilities(): Abilities {
-    return {images: this.#choice.images, instructions: true, compaction: 'instructed', forgetsInterrupted: false};
+    return {images: this.#choice.images, instructions: true, forgetsInterrupted: false};
   }
 
   async open(): Promise<void> {
@@ -103,6 +103,10 @@ class Pi implements Engine {
     } catch {
       return false;
     }
+  }
+
+  async canCompact(): Promise<boolean> {
+    return true;
   }
 
   compact(customInstructions?: string): Promise<TurnEnd> {

@@ -98,11 +98,10 @@ export class Turn {
     return isNative;
   }
 
-  #compactNatively(instruction?: string): Promise<TurnEnd> | undefined {
+  async #compactNatively(instruction?: string): Promise<TurnEnd | undefined> {
     const {engine, unheardFrom} = this.seat;
-    const {compaction} = engine.abilities;
-    const isAble = compaction === 'instructed' || (compaction === 'bare' && instruction === undefined);
-    return isAble && unheardFrom === undefined ? engine.compact?.(instruction) : undefined;
+    if (unheardFrom !== undefined || !(await engine.canCompact(instruction))) return undefined;
+    return this.parts.stopping.aborted ? {status: 'interrupted'} : engine.compact(instruction);
   }
 
   /** Acts on the steers that wait: natively, else by interrupting once no call is open. Safe to repeat. */

@@ -8,6 +8,8 @@ import type {Launch} from '../../engine.js';
 import {fields, list} from '../../read.js';
 import {type Dialect, withArgument} from '../dialect.js';
 
+const systemFolder = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
+
 const thinkingBudgets: Partial<Record<Effort, number>> = {low: 1024, medium: 8192, high: 24576};
 const startupEfforts: Effort[] = ['low', 'medium', 'high'];
 
@@ -71,7 +73,15 @@ async function mirrorHome(home: string, mirror: string, effort: Effort): Promise
   );
 }
 
+/** Gemini drops our policy if the machine has one, and would then run whatever the user's settings allow. */
+export async function refuseSystemPolicy(folder: string): Promise<void> {
+  const names = await readdir(folder).catch(() => []);
+  if (!names.some(name => name.endsWith('.toml'))) return;
+  throw new Error(`the policies in ${folder} replace the one that makes it ask before it acts. Use another engine.`);
+}
+
 export async function geminiDialect({spec, cwd, env, settings}: Launch): Promise<Dialect> {
+  await refuseSystemPolicy(join(systemFolder, 'policies'));
   const folder = await temporaryFolder();
   const [policyFile, mirror] = [join(folder.path, 'ask.toml'), join(folder.path, 'home')];
   const effort = settings.reasoningEffort && adjustEffort(startupEfforts, settings.reasoningEffort);
@@ -81,7 +91,7 @@ export async function geminiDialect({spec, cwd, env, settings}: Launch): Promise
     args: [...withArgument(spec.args, '--acp'), '--approval-mode=default', `--admin-policy=${policyFile}`],
     // Otherwise it starts itself a second time, and the first copy idles in 150 MB.
     env: {GEMINI_CLI_NO_RELAUNCH: 'true', ...(effort && {GEMINI_CLI_HOME: mirror})},
-    abilities: {compaction: 'none'},
+    compaction: 'none',
     provider: 'google',
     anyModel: true,
     commands: 'unlisted',

@@ -42,7 +42,8 @@ export async function opencodeDialect({spec, cwd, env, settings}: Launch, api: A
       OPENCODE_PERMISSION: JSON.stringify({...parseObject(env.OPENCODE_PERMISSION), ...askByDefault}),
       OPENCODE_CONFIG_CONTENT: JSON.stringify({...config, instructions, experimental}),
     },
-    abilities: {instructions: true, compaction: 'bare'},
+    abilities: {instructions: true},
+    compaction: 'bare',
     steersByPrompt: true,
     commands: 'unlisted',
     // It names a call as soon as the model does, and the model may then write a long file.
