@@ -119,14 +119,32 @@ export class BlobStatements {
   async shred(blob: number): Promise<void> {
     await this.#blank(blob);
     await this.sql.all("UPDATE blobs SET state = 'shredded' WHERE id = ?", [blob]);
+    if (await this.sql.first("DELETE FROM flags WHERE name = 'parts_moved' RETURNING name")) await this.#rewriteParts();
+  }
+
+  /** Deletes the parts of these blobs, and the rows that blanking left. */
+  async prune(blobs: readonly number[]): Promise<void> {
+    const ids = JSON.stringify(blobs);
+    await this.sql.all('DELETE FROM parts WHERE blob IS NULL OR blob IN (SELECT value FROM json_each(?))', [ids]);
+    await this.sql.all("INSERT OR IGNORE INTO flags SELECT 'parts_moved' WHERE changes() > 0");
+    await this.sql.all("UPDATE blobs SET state = 'pruned' WHERE id IN (SELECT value FROM json_each(?))", [ids]);
   }
 
   /**
-   * Leaves the empty rows to gc. A DELETE makes SQLite move the neighbouring rows between pages, and now and then that
-   * leaves a copy of one in a page's unused space, where shredding it later would not reach.
+   * Leaves the empty rows to `prune`. A DELETE makes SQLite move the neighbouring rows between pages, which can leave a
+   * copy of one in a page's unused space, where blanking it later would not reach.
    */
   async #blank(blob: number): Promise<void> {
     await this.sql.all("UPDATE parts SET blob = NULL, hash = x'', bytes = x'' WHERE blob = ?", [blob]);
+  }
+
+  /** Emptying a whole table zeroes each of its pages, and appending moves nothing. */
+  #rewriteParts(): Promise<void> {
+    return this.sql.exec(`
+      CREATE TABLE main.held_parts AS SELECT * FROM parts WHERE blob IS NOT NULL;
+      DELETE FROM parts;
+      INSERT INTO parts SELECT * FROM held_parts;
+      DROP TABLE held_parts;`);
   }
 }
 

@@ -93,7 +93,7 @@ export class Pruner {
 
   /** Gives free pages back to the file system. VACUUM would need the lock throughout, and the store's size in space. */
   async shrink(): Promise<void> {
-    await this.#step(sql => sql.all('DELETE FROM parts WHERE blob IS NULL'));
+    await this.#step(sql => new BlobStatements(sql).prune([]));
     const [free] = await this.writer.all<{freelist_count: number}>('PRAGMA freelist_count');
     for (let left = free?.freelist_count ?? 0; left > 0; left -= stepPages) {
       await this.#step(sql => sql.exec(`PRAGMA incremental_vacuum(${stepPages})`));
@@ -117,10 +117,7 @@ export class Pruner {
     // A session may have come back to life since the last step.
     await this.#keep(sql, cutoff);
     const candidates = await sql.all<{id: number; size: number}>(nextCandidates, [after, cutoff]);
-    if (this.dryRun) return candidates;
-    const ids = JSON.stringify(candidates.map(({id}) => id));
-    await sql.all('DELETE FROM parts WHERE blob IN (SELECT value FROM json_each(?))', [ids]);
-    await sql.all("UPDATE blobs SET state = 'pruned' WHERE id IN (SELECT value FROM json_each(?))", [ids]);
+    if (!this.dryRun) await new BlobStatements(sql).prune(candidates.map(({id}) => id));
     return candidates;
   }
 }

@@ -66,7 +66,8 @@ const migrations = [
     chunks INTEGER NOT NULL,
     received INTEGER NOT NULL
   ) STRICT, WITHOUT ROWID;
-  CREATE TABLE pins (address TEXT NOT NULL, holder TEXT NOT NULL, PRIMARY KEY (address, holder)) STRICT, WITHOUT ROWID;`,
+  CREATE TABLE pins (address TEXT NOT NULL, holder TEXT NOT NULL, PRIMARY KEY (address, holder)) STRICT, WITHOUT ROWID;
+  CREATE TABLE flags (name TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;`,
 ];
 
 export const schemaVersion = migrations.length;

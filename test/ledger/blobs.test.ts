@@ -2,6 +2,7 @@ import {randomBytes} from 'node:crypto';
 import {readdirSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import test from 'ava';
+import {collectContent} from '../../src/ledger/maintenance/gc.js';
 import {startDaemon} from '../support/daemon.js';
 import {addressOf, createSession, envelope, open, query, range, say, upload} from './support.js';
 
@@ -29,6 +30,25 @@ test('no byte of a shredded blob stays in the files of a running daemon', async 
   }
 
   t.deepEqual(left, []);
+});
+
+test('nor does one stay after gc has moved it between pages', async t => {
+  const ledger = await open(t);
+  const secrets = range(1500).map(n => `<secret ${n}>`.repeat(3 + ((n * 37) % 60)));
+  const kept = range(1500).filter(n => (n * n) % 7 === 1 || n % 11 === 0);
+  await ledger.run(tx => secrets.map(secret => tx.putBlob(secret, 'text/plain')));
+  await Promise.all(kept.map(n => ledger.blobs.pin(addressOf(secrets[n]!))));
+  await collectContent(ledger.folder, {olderThanMs: 0, now: new Date(Date.now() + 1000)});
+  const [spared, ...shredded] = kept.map(n => addressOf(secrets[n]!));
+
+  for (const address of shredded) {
+    await ledger.blobs.unpin(address);
+    await ledger.blobs.shred(address);
+  }
+
+  t.is(await ledger.text(spared!), secrets[0]);
+  await ledger.close();
+  t.deepEqual([...new Set(bytesOf(ledger.folder).match(/<secret \d+>/g))], ['<secret 0>']);
 });
 
 test('shredded content reads as absent, until the daemon stores it again', async t => {
