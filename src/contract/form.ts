@@ -1,5 +1,6 @@
 import {type} from 'arktype';
-import {isObject, lazy} from './schema.js';
+import {isObject} from './object.js';
+import {lazy} from './schema.js';
 
 const formFields = new WeakMap<object, () => type.Any>();
 

@@ -48,5 +48,3 @@ export function decode<S extends () => {(value: unknown): unknown; infer: unknow
   }
   return result;
 }
-
-export {isObject} from './object.js';

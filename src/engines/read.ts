@@ -1,12 +1,11 @@
 // Readers for what an engine sends. None throws: a value of the wrong shape reads as absent or empty, so that one odd
 // field does not lose the message around it.
 
+import {isObject} from '../contract/object.js';
+
 export type Fields = Record<string, unknown>;
 
 const maxDepth = 64;
-
-// The contract's own check would load arktype into the shell engine, and double its start-up time.
-const isObject = (value: unknown): value is Fields => typeof value === 'object' && !!value && !Array.isArray(value);
 
 export const fields = (value: unknown): Fields => (isObject(value) ? value : {});
 

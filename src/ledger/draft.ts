@@ -1,6 +1,6 @@
 import type {CommandEnvelope} from '../contract/kernel/envelope.js';
 import type {EventDraft, LoggedEvent, Row} from '../contract/log.js';
-import {isObject} from '../contract/schema.js';
+import {isObject} from '../contract/object.js';
 import {type Author, decide, decideTrusted, type Guard, type TrustedCommand} from '../kernel/decide.js';
 import {evolveKernel, isKernelAggregate} from '../kernel/evolve.js';
 import {evolveSession} from '../session/evolve.js';

@@ -1,5 +1,5 @@
 import type {LoggedEvent} from '../contract/log.js';
-import {isObject} from '../contract/schema.js';
+import {isObject} from '../contract/object.js';
 import {parseStored} from '../store/row-text.js';
 import type {Page, Reads} from '../store/store.js';
 import type {Fact} from './ledger.js';

@@ -1,5 +1,5 @@
 import type {LoggedEvent, Row, RowKeys, RowWriter} from '../contract/log.js';
-import {isObject} from '../contract/schema.js';
+import {isObject} from '../contract/object.js';
 import type {NewRow, StoredRow} from '../store/store.js';
 import type {Knowledge, Slot} from './knowledge.js';
 import type {Bodies} from './ledger.js';

@@ -3,7 +3,7 @@ import type {CommandType} from '../contract/kernel/commands.js';
 import {decodeEnvelope, schemaVersion} from '../contract/kernel/envelope.js';
 import {type CommandApplied, type commandMethods, perShortForm} from '../contract/kernel/methods.js';
 import {invalid} from '../contract/kernel/refusals.js';
-import {isObject} from '../contract/schema.js';
+import {isObject} from '../contract/object.js';
 import {activationKey, systemProject} from '../kernel/genesis.js';
 import type {Call, Context, Handlers} from './handler.js';
 

@@ -1,6 +1,7 @@
 import {type} from 'arktype';
 import {Refusal} from '../errors.js';
-import {decode, type Infer, isObject, lazy} from '../schema.js';
+import {isObject} from '../object.js';
+import {decode, type Infer, lazy} from '../schema.js';
 import {Effort, ModelRef, ProfileId} from '../settings.js';
 import {CommandText, Decision, Id, Metadata, Timestamp, UserMessage, Version} from './content.js';
 

@@ -1,6 +1,7 @@
 // The scalars and JSON values of the agent contract. Sizes are inclusive UTF-8 bytes.
 import {type Type, type} from 'arktype';
-import {type Infer, isObject, lazy} from '../schema.js';
+import {isObject} from '../object.js';
+import {type Infer, lazy} from '../schema.js';
 
 const KiB = 1024;
 

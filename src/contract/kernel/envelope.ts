@@ -1,7 +1,8 @@
 import {type} from 'arktype';
 import {Refusal} from '../errors.js';
 import {U32, U64} from '../numbers.js';
-import {type Infer, isObject, lazy} from '../schema.js';
+import {isObject} from '../object.js';
+import {type Infer, lazy} from '../schema.js';
 import {commands, type KernelCommand} from './commands.js';
 import {invalid, quoted} from './refusals.js';
 import {checkStorable, decodeFields} from './strict.js';

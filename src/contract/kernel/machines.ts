@@ -40,6 +40,7 @@ export const machines = {
   }),
 };
 
+export type TaskState = keyof typeof machines.task;
 export type AttemptState = keyof typeof machines.attempt;
 
 export const statesOf = <State extends string>(edges: Machine<State>): State[] => Object.keys(edges) as State[];

@@ -1,5 +1,6 @@
 import {type} from 'arktype';
-import {decode, isObject} from '../schema.js';
+import {isObject} from '../object.js';
+import {decode} from '../schema.js';
 import {invalid} from './refusals.js';
 import {maxBodyBytes} from './values.js';
 

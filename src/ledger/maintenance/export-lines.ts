@@ -1,6 +1,7 @@
 import {type} from 'arktype';
 import {EventEnvelope} from '../../contract/kernel/envelope.js';
-import {decode, type Infer, isObject, lazy} from '../../contract/schema.js';
+import {isObject} from '../../contract/object.js';
+import {decode, type Infer, lazy} from '../../contract/schema.js';
 
 /** The lines of an exact export after the first, each told by a key that no other has. */
 const lines = {

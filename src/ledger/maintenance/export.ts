@@ -1,4 +1,4 @@
-import {isObject} from '../../contract/schema.js';
+import {isObject} from '../../contract/object.js';
 import {gwkRewriter} from '../../kernel/gwk.js';
 import {chainHash} from '../../store/digest.js';
 import {type ScannedEvent, Snapshot} from '../../store/snapshot.js';

@@ -1,5 +1,5 @@
 import type {LoggedEvent} from '../../contract/log.js';
-import {isObject} from '../../contract/schema.js';
+import {isObject} from '../../contract/object.js';
 import {sha256} from '../../store/digest.js';
 import {Scratch} from '../../store/scratch.js';
 import {type ScannedEvent, type Snapshot, withSnapshot} from '../../store/snapshot.js';

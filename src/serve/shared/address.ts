@@ -1,6 +1,6 @@
-import {createHash} from 'node:crypto';
 import {lstatSync, mkdirSync, realpathSync, statSync} from 'node:fs';
 import {join} from 'node:path';
+import {sha256} from '../../store/digest.js';
 import {makeFolder} from '../../store/open.js';
 
 /** Whoever owned the folder could pose as the daemon, and be handed the client's environment. */
@@ -20,5 +20,5 @@ export function socketPath(store: string): string {
   ensurePrivate(folder);
   makeFolder(store);
   const identity = `${realpathSync.native(store)}\0${statSync(store, {bigint: true}).ino}`;
-  return join(folder, `${createHash('sha256').update(identity).digest('hex').slice(0, 32)}.sock`);
+  return join(folder, `${sha256(identity).slice(0, 32)}.sock`);
 }

@@ -1,5 +1,6 @@
 // A job from its creation to its end, and its task with it.
 import {Refusal} from '../../contract/errors.js';
+import {isTerminal, machines, type TaskState} from '../../contract/kernel/machines.js';
 import {abort} from '../stopping.js';
 import {finishLane} from './lanes.js';
 import type {Job, JobFacts} from './rows.js';
@@ -7,8 +8,7 @@ import {type JobStep, nodeOf} from './step.js';
 
 type Settled = JobFacts['job_settled']['state'];
 
-const hasEnded = (state: string | undefined): state is 'completed' | 'failed' | 'canceled' =>
-  state === 'completed' || state === 'failed' || state === 'canceled';
+const hasEnded = (state: TaskState): state is Exclude<Settled, 'input_required'> => isTerminal(machines.task, state);
 
 export const isOver = (job: Job): boolean => hasEnded(job.state);
 
@@ -38,7 +38,7 @@ export function resumeJob(step: JobStep, owner: string): void {
 function verdictOf(step: JobStep): Settled {
   const {lanes, canceling} = step.job;
   const task = step.books.get('task', step.taskId)?.body.state;
-  if (hasEnded(task)) return task;
+  if (task && hasEnded(task)) return task;
   if (canceling) return 'canceled';
   if (lanes.some(lane => lane.outcome === 'passed')) return 'completed';
   return lanes.some(lane => lane.outcome === 'parked') ? 'input_required' : 'failed';

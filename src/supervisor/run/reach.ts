@@ -1,10 +1,11 @@
 // What a tool call would really touch, for policy and for grants.
-import {createHash} from 'node:crypto';
 import {readlink, realpath} from 'node:fs/promises';
 import {basename, dirname, isAbsolute, join, resolve, sep} from 'node:path';
+import {homeRelative} from '../../engines/convert.js';
 import type {ToolCall} from '../../engines/engine.js';
 import {holds} from '../../session/claims.js';
 import type {Claim} from '../../session/rows.js';
+import {addressOf} from '../../store/digest.js';
 import type {Terms} from '../terms.js';
 
 const maxLinks = 40;
@@ -24,17 +25,10 @@ async function follow(path: string, linksLeft = maxLinks): Promise<string> {
 
 /** Engines differ on whether `link/..` is tidied before or after the link is followed, so both readings count. */
 async function pathsOf(locations: string[], {cwd, env}: Terms): Promise<string[]> {
-  const given = locations.map(path =>
-    below(
-      cwd,
-      path.replace(/^~(?=\/|$)/, () => env.HOME ?? sep),
-    ),
-  );
+  const given = locations.map(path => below(cwd, homeRelative(path, env.HOME)));
   const readings = new Set(given.flatMap(path => [path, resolve(path)]));
   return [...new Set(await Promise.all([...readings].map(path => follow(path))))];
 }
-
-const digest = (text: string): string => `sha256:${createHash('sha256').update(text).digest('hex')}`;
 
 export async function reachOf(call: ToolCall, terms: Terms): Promise<{claim: Claim; readsInside: boolean}> {
   const {kind, name, title, command, input} = call;
@@ -43,7 +37,7 @@ export async function reachOf(call: ToolCall, terms: Terms): Promise<{claim: Cla
     // The same words do something else in another folder.
     const folders = [input.cwd, input.workdir, input.dir_path].filter(folder => typeof folder === 'string');
     const elsewhere = (await pathsOf(folders, terms)).filter(folder => folder !== workspace);
-    return {claim: {tool: 'execute', exact: digest(JSON.stringify([command, elsewhere]))}, readsInside: false};
+    return {claim: {tool: 'execute', exact: addressOf(JSON.stringify([command, elsewhere]))}, readsInside: false};
   }
   const paths = await pathsOf([...call.locations, ...call.diffs.map(diff => diff.path)], terms);
   const reads = kind === 'read' || kind === 'search';
@@ -52,5 +46,5 @@ export async function reachOf(call: ToolCall, terms: Terms): Promise<{claim: Cla
   if (isByPath && paths.length <= maxPaths) {
     return {claim: {tool: kind, paths: paths.map(terms.masker.text)}, readsInside};
   }
-  return {claim: {tool: kind, exact: digest(JSON.stringify([name, title, input, paths]))}, readsInside};
+  return {claim: {tool: kind, exact: addressOf(JSON.stringify([name, title, input, paths]))}, readsInside};
 }

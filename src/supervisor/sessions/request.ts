@@ -1,4 +1,3 @@
-import {createHash} from 'node:crypto';
 import {Refusal} from '../../contract/errors.js';
 import type {Decoded, MethodName} from '../../contract/methods.js';
 import {isObject} from '../../contract/object.js';
@@ -6,6 +5,7 @@ import type {Transaction} from '../../ledger/ledger.js';
 import type {Signer} from '../../session/clerk.js';
 import type {Session} from '../../session/rows.js';
 import {Step} from '../../session/step.js';
+import {sha256} from '../../store/digest.js';
 import type {Caller} from '../caller.js';
 import {ownSigner, type Services} from '../services.js';
 
@@ -27,7 +27,7 @@ export type Targeted<M extends MethodName> = Decoded<M> & {sessionId: string};
 const sortedKeys = (_: string, value: unknown): unknown =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
-const digestOf = (sent: unknown): string => createHash('sha256').update(JSON.stringify(sent, sortedKeys)).digest('hex');
+const digestOf = (sent: unknown): string => sha256(JSON.stringify(sent, sortedKeys));
 
 export interface Command<Result> {
   open(tx: Transaction, signer: Signer): Step;
