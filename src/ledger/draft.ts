@@ -68,14 +68,19 @@ export class Draft implements Transaction {
 
   submit(envelope: CommandEnvelope, guard?: Guard): Submitted {
     const decision = decide(this, envelope, this.now, guard);
-    if (decision.outcome === 'replayed') return {event: decision.event, replayed: true};
-    if (decision.outcome === 'applied') return {event: this.#appendAll(decision.drafts), replayed: false};
+    if (decision.outcome === 'replayed') {
+      return {event: decision.event, json: JSON.stringify(decision.event), replayed: true};
+    }
+    if (decision.outcome === 'applied') {
+      const {event, text} = this.#appendAll(decision.drafts);
+      return {event, json: text, replayed: false};
+    }
     for (const draft of decision.drafts) this.append(draft);
     return {refusal: decision.refusal};
   }
 
   command(author: Author, body: TrustedCommand): LoggedEvent {
-    return this.#appendAll(decideTrusted(this, author, body, this.now));
+    return this.#appendAll(decideTrusted(this, author, body, this.now)).event;
   }
 
   append(draft: EventDraft): LoggedEvent {
@@ -173,8 +178,10 @@ export class Draft implements Transaction {
     if (this.#contents.size > 0) this.#contents.clear();
   }
 
-  #appendAll(drafts: EventDraft[]): LoggedEvent {
-    const own = drafts.map(draft => this.append(draft)).at(-1);
+  /** Gives the last. */
+  #appendAll(drafts: EventDraft[]): DraftEvent {
+    for (const draft of drafts) this.append(draft);
+    const own = drafts.length > 0 && this.#events.at(-1);
     if (!own) throw new Error('A command was applied without an event.');
     return own;
   }

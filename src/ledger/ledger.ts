@@ -10,7 +10,8 @@ export type {EventQuery, FactQuery, RowQuery, Tip};
 
 export type Bodies = KernelBodies & SessionBodies;
 
-export type Submitted = {event: LoggedEvent; replayed: boolean} | {refusal: Refusal};
+/** `json` is the event's text. */
+export type Submitted = {event: LoggedEvent; json: string; replayed: boolean} | {refusal: Refusal};
 
 /** One atomic step. It may be run more than once, so it has no effects but through this object. A throw undoes it alone. */
 export interface Transaction extends View<Bodies> {

@@ -114,23 +114,26 @@ export class Connection {
     if (!method || !handler) throw unknownMethod(name);
     const raw = byName(params);
     const decoded = method.decodesItself ? raw : decode(method.params, raw, method.invalid);
-    return new Promise((resolve, reject) => {
-      this.#turns.add(method.kind, turn => {
-        // The table pairs each handler with the schema that made `decoded`.
-        this.#run(method, exchange, turn, call => handler(decoded as never, call, raw)).then(resolve, reject);
-      });
-    });
+    // The table pairs each handler with the schema that made `decoded`.
+    return this.#turns.run(method.kind, turn => this.#run(method, exchange, turn, handler, decoded as never, raw));
   }
 
-  async #run({kind}: Method, exchange: Exchange, turn: Turn, handle: (call: Call) => unknown): Promise<unknown> {
+  async #run<Params>(
+    {kind}: Method,
+    exchange: Exchange,
+    turn: Turn,
+    handler: Handler<Params, unknown>,
+    params: Params,
+    raw: unknown,
+  ): Promise<unknown> {
     // Not before: the next request must find a subscription that this one starts after its reply.
-    exchange.onAnswered = turn.end;
+    exchange.onAnswered = () => turn.end();
     if (exchange.isCancelled) throw exchange.signal.reason;
     if (this.#isHalted) throw new Refusal('cancelled', stoppingReason);
     const call = new Request(exchange, turn, !this.options.between);
     if (kind === 'wait') call.becomeWait();
     try {
-      return await handle(call);
+      return await handler(params, call, raw);
     } catch (error) {
       if (!(error instanceof Refusal)) this.options.log(inspect(error));
       throw error;

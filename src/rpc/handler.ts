@@ -3,6 +3,7 @@ import type {NotificationName, NotificationParams} from '../contract/methods.js'
 import type {Ledger} from '../ledger/ledger.js';
 import type {Caller} from '../supervisor/caller.js';
 import type {Supervisor} from '../supervisor/supervisor.js';
+import type {Serialised} from '../wire/exchange.js';
 
 /** What the handlers of one connection share. */
 export interface Context {
@@ -38,7 +39,11 @@ export interface Call {
 }
 
 /** `raw` is the params as sent, or `{}` if they were left out. Throw a Refusal to refuse. */
-export type Handler<Params, Result> = (params: Params, call: Call, raw: unknown) => Result | Promise<Result>;
+export type Handler<Params, Result> = (
+  params: Params,
+  call: Call,
+  raw: unknown,
+) => Result | Promise<Result | Serialised<Result>>;
 
 /** A group of handlers is made for each connection, by `(context: Context) => Handlers<Table>`. */
 export type Handlers<Table extends MethodTable> = {

@@ -5,6 +5,7 @@ import {type CommandApplied, type commandMethods, perShortForm} from '../contrac
 import {invalid} from '../contract/kernel/refusals.js';
 import {isObject} from '../contract/object.js';
 import {activationKey, systemProject} from '../kernel/genesis.js';
+import {Serialised} from '../wire/exchange.js';
 import type {Call, Context, Handlers} from './handler.js';
 
 type Fields = Record<string, unknown>;
@@ -18,6 +19,15 @@ const origin = {system: 'rpc'};
 const keyPrefix = randomBytes(9).toString('base64url');
 let keyCount = 0;
 const freshKey = (): string => keyPrefix + (keyCount++).toString(36).padStart(6, '0');
+
+let stamp = {ms: 0, text: ''};
+
+/** Writing the time out costs as much as parsing a request, and dozens share each millisecond. */
+function now(): string {
+  const ms = Date.now();
+  if (ms !== stamp.ms) stamp = {ms, text: new Date(ms).toISOString()};
+  return stamp.text;
+}
 
 function overlay(envelope: Fields, given: unknown): Fields {
   if (given === undefined || given === null) return envelope;
@@ -37,7 +47,7 @@ function envelopeOf({caller}: Context, type: CommandType, {envelope: given, ...f
     project_id: activates ? systemProject : caller.project,
     command_type: type,
     schema_version: schemaVersion,
-    issued_at: new Date().toISOString(),
+    issued_at: now(),
     actor: caller.actor,
     origin,
     idempotency_key: activates && typeof fields.cutover_id === 'string' ? activationKey(fields.cutover_id) : key,
@@ -47,12 +57,15 @@ function envelopeOf({caller}: Context, type: CommandType, {envelope: given, ...f
 }
 
 export function commandHandlers(context: Context): Handlers<typeof commandMethods> {
-  async function submit(params: unknown, call: Call): Promise<CommandApplied> {
+  async function submit(params: unknown, call: Call): Promise<Serialised<CommandApplied>> {
     const envelope = decodeEnvelope(params);
     const submitted = await context.supervisor.submit(envelope, context.caller, call);
     if ('refusal' in submitted) throw submitted.refusal;
-    const {command_id} = envelope;
-    return {type: 'command_applied', command_id, events: [submitted.event], watermark: String(context.ledger.head)};
+    const id = JSON.stringify(envelope.command_id);
+    const watermark = context.ledger.head;
+    return new Serialised(
+      `{"type":"command_applied","command_id":${id},"events":[${submitted.json}],"watermark":"${watermark}"}`,
+    );
   }
 
   return {

@@ -3,14 +3,6 @@ import type {MethodKind} from '../contract/method.js';
 /** Each may hold a page of a few MiB. */
 const maxReads = 8;
 
-/** A request's place in the order, from when it starts. */
-export interface Turn {
-  /** No later request starts until what this returns is called, or the turn ends. */
-  hold(): () => void;
-  /** The request holds nothing back any more. */
-  end(): void;
-}
-
 interface Waiting {
   kind: MethodKind;
   start(turn: Turn): void;
@@ -31,12 +23,16 @@ export class Turns {
   /** While `stalled` gives a promise, nothing starts. */
   constructor(private readonly stalled: () => Promise<void> | undefined) {}
 
-  add(kind: MethodKind, start: Waiting['start']): void {
-    const waiting = {kind, start};
-    if (this.#first && this.#last) this.#last.next = waiting;
-    else this.#first = waiting;
-    this.#last = waiting;
-    this.#advance();
+  /** `start` must not throw. */
+  run<T>(kind: MethodKind, start: (turn: Turn) => Promise<T>): Promise<T> {
+    if (!this.#first && !this.#isAdvancing && this.#mayStart(kind) && !this.stalled()) return start(this.#begin(kind));
+    return new Promise(resolve => {
+      const waiting = {kind, start: (turn: Turn) => resolve(start(turn))};
+      if (this.#first && this.#last) this.#last.next = waiting;
+      else this.#first = waiting;
+      this.#last = waiting;
+      this.#advance();
+    });
   }
 
   #mayStart(kind: MethodKind): boolean {
@@ -63,35 +59,52 @@ export class Turns {
     this.#isAdvancing = false;
   }
 
-  #hold(): () => void {
+  readonly #hold = (): (() => void) => {
+    let isHeld = true;
     this.#holds++;
-    return this.#once(() => this.#holds--);
-  }
-
-  #begin(kind: MethodKind): Turn {
-    const releases: (() => void)[] = [];
-    this.#running[kind]++;
-    const leave = this.#once(() => this.#running[kind]--);
-    return {
-      hold: () => {
-        const release = this.#hold();
-        releases.push(release);
-        return release;
-      },
-      end: () => {
-        leave();
-        for (const release of releases) release();
-      },
-    };
-  }
-
-  #once(undo: () => void): () => void {
-    let isDone = false;
     return () => {
-      if (isDone) return;
-      isDone = true;
-      undo();
+      if (!isHeld) return;
+      isHeld = false;
+      this.#holds--;
       this.#advance();
     };
+  };
+
+  readonly #leave = (kind: MethodKind): void => {
+    this.#running[kind]--;
+    this.#advance();
+  };
+
+  #begin(kind: MethodKind): Turn {
+    this.#running[kind]++;
+    return new Turn(kind, this.#hold, this.#leave);
+  }
+}
+
+/** A request's place in the order, from when it starts. */
+export class Turn {
+  #releases: (() => void)[] | undefined;
+  #hasEnded = false;
+
+  constructor(
+    private readonly kind: MethodKind,
+    private readonly holdAll: () => () => void,
+    private readonly leave: (kind: MethodKind) => void,
+  ) {}
+
+  /** No later request starts until what this returns is called, or the turn ends. */
+  hold(): () => void {
+    const release = this.holdAll();
+    this.#releases = [...(this.#releases ?? []), release];
+    return release;
+  }
+
+  /** The request holds nothing back any more. */
+  end(): void {
+    if (!this.#hasEnded) {
+      this.#hasEnded = true;
+      this.leave(this.kind);
+    }
+    if (this.#releases) for (const release of this.#releases) release();
   }
 }

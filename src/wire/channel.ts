@@ -17,9 +17,10 @@ import {Refusal, toWireError} from '../contract/errors.js';
 import {isObject} from '../contract/object.js';
 import {Exchange, type Outcome, Replies} from './exchange.js';
 import {toFrame} from './frames.js';
-import {Inbox} from './inbox.js';
+import {type Frame, Inbox} from './inbox.js';
 import type {Incoming} from './incoming.js';
 import {Outbox} from './outbox.js';
+import {Slots} from './slots.js';
 
 export interface ChannelOptions {
   /** The peer is our own daemon, so its messages are held to no limit. */
@@ -37,10 +38,12 @@ export interface ChannelOptions {
   onRefused?(error: unknown, isReplied: boolean): void;
 }
 
-export type RequestHandler = (method: string, params: unknown, exchange: Exchange) => unknown;
+export type RequestHandler = (method: string, params: unknown, exchange: Exchange) => Promise<unknown>;
 
 /** Reading pauses at either. */
 const maxLoad = {messages: 1024, size: 16 * 1024 * 1024};
+
+const jsonrpc = '2.0';
 
 const dispose = (): void => {};
 
@@ -60,16 +63,16 @@ export class Channel {
   readonly rpc: MessageConnection;
   readonly outbox: Outbox;
   readonly #inbox: Inbox;
-  readonly #open = new Map<number, Exchange>();
+  readonly #open = new Slots<Exchange>();
   readonly #load = {messages: 0, size: 0};
-  /** What is left of the current frame. The next message is last. */
+  /** What is left of the current batch. The next message is last. */
   #rest: (() => void)[] = [];
-  #watchers: (() => void)[] = [];
+  #watchers: {isMet(): boolean; resolve(): void}[] = [];
   #deliver: DataCallback = dispose;
   #dispatching: Exchange | undefined;
   /** The messages in the connection's queue. */
   #queued = 0;
-  #lastKey = 0;
+  #admitted = 0;
   #isPumping = false;
 
   constructor(
@@ -98,9 +101,9 @@ export class Channel {
 
   /** Handles every request that has no handler on `rpc`. What it throws becomes the error reply. */
   onRequest(handler: RequestHandler): void {
-    this.rpc.onRequest(async (method, params) => {
+    this.rpc.onRequest((method, params) => {
       try {
-        return this.#dispatching && (await handler(method, params, this.#dispatching));
+        return this.#dispatching && handler(method, params, this.#dispatching).catch(toResponseError);
       } catch (error) {
         return toResponseError(error);
       }
@@ -127,50 +130,50 @@ export class Channel {
   }
 
   #until(isMet: () => boolean): Promise<void> {
-    return new Promise(resolve => {
-      const check = (): unknown => (isMet() ? resolve() : this.#watchers.push(check));
-      check();
-    });
+    return new Promise(resolve => (isMet() ? resolve() : this.#watchers.push({isMet, resolve})));
   }
 
   #pump(): void {
     if (this.#isPumping) return;
     this.#isPumping = true;
     const room = this.options.between ? 1 : maxLoad.messages;
-    while (this.#load.messages < room && this.#load.size < maxLoad.size && this.#hasNext()) this.#rest.pop()?.();
+    while (this.#load.messages < room && this.#load.size < maxLoad.size && this.#admitNext());
     this.#isPumping = false;
-    for (const check of this.#watchers.splice(0)) check();
+    for (const watcher of this.#watchers) {
+      if (!watcher.isMet()) continue;
+      this.#watchers = this.#watchers.filter(other => other !== watcher);
+      watcher.resolve();
+    }
   }
 
-  #hasNext(): boolean {
-    if (this.#rest.length > 0) return true;
-    const frame = this.#inbox.take();
-    if (!frame) return false;
-    const messages = Array.isArray(frame.content) ? frame.content : [frame.content];
-    const size = Math.floor(frame.size / messages.length);
-    const replies = new Replies(messages.length, messages === frame.content, this.#send);
-    this.#rest = messages.map(message => () => this.#admit(message, replies, size)).reverse();
-    return true;
+  /** False if there is nothing to take. */
+  #admitNext(): boolean {
+    const next = this.#rest.pop() ?? this.#inbox.take();
+    if (typeof next === 'function') next();
+    else if (next) this.#admitFrame(next);
+    return next !== undefined;
+  }
+
+  #admitFrame({content, size}: Frame): void {
+    if (!Array.isArray(content)) return void this.#admit(content, new Replies(1, false, this.#send), size);
+    const replies = new Replies(content.length, true, this.#send);
+    const share = Math.floor(size / content.length);
+    this.#rest = content.map(message => () => this.#admit(message, replies, share)).reverse();
   }
 
   #admit(incoming: Incoming, replies: Replies, size: number): void {
-    const {between, serves} = this.options;
-    const unload = (): void => {
-      this.#load.messages--;
-      this.#load.size -= size;
-      this.#pump();
-    };
+    const {serves} = this.options;
     this.#load.messages++;
     this.#load.size += size;
-    const exchange = new Exchange(incoming.id, replies, between ? () => between().then(unload) : unload);
+    const exchange = new Exchange(incoming.id, this.#admitted++, size, replies, this.#retire);
     if ('refusal' in incoming) this.#refuse(exchange, incoming.refusal);
     else if ('response' in incoming) this.#admitResponse(exchange, incoming.response);
     else if (incoming.id !== undefined || serves?.(incoming.method)) {
-      this.#open.set(++this.#lastKey, exchange);
-      this.#enqueue({id: this.#lastKey, method: incoming.method, params: incoming.params});
+      const {method, params} = incoming;
+      this.#enqueue({jsonrpc, id: this.#open.add(exchange), method, params});
     } else {
       if (incoming.method === '$/cancelRequest') this.#cancel(incoming.params);
-      else if (!serves) this.#enqueue({method: incoming.method, params: incoming.params});
+      else if (!serves) this.#enqueue({jsonrpc, method: incoming.method, params: incoming.params});
       exchange.answer();
     }
   }
@@ -178,14 +181,14 @@ export class Channel {
   #admitResponse(exchange: Exchange, response: object): void {
     if (this.options.serves) this.#refuse(exchange, new Refusal('invalid_frame', 'method must be a string.'));
     else {
-      this.#enqueue(response);
+      this.#enqueue({jsonrpc, ...response});
       exchange.answer();
     }
   }
 
-  #enqueue(fields: object): void {
+  #enqueue(message: Message & Record<string, unknown>): void {
     this.#queued++;
-    this.#deliver({jsonrpc: '2.0', ...fields});
+    this.#deliver(message);
   }
 
   #dispatch(message: Message, next: (message: Message) => void | Promise<void>): void {
@@ -197,11 +200,8 @@ export class Channel {
   /** Of requests that share the id, the oldest goes first. */
   #cancel(params: unknown): void {
     const id = isObject(params) && JSON.stringify(params.id ?? null);
-    for (const exchange of this.#open.values()) {
-      if (exchange.id !== id || exchange.isCancelled) continue;
-      exchange.cancel('The client cancelled the request.');
-      return;
-    }
+    const named = this.#open.values().filter(exchange => exchange.id === id && !exchange.isCancelled);
+    named.sort((a, b) => a.place - b.place)[0]?.cancel('The client cancelled the request.');
   }
 
   #refuse(exchange: Exchange, refusal: Refusal): void {
@@ -222,7 +222,19 @@ export class Channel {
     const exchange = this.#open.get(Number(id));
     if (!exchange) return;
     this.#answer(exchange, error ? {error} : {result});
-    this.#open.delete(Number(id));
+    this.#open.free(Number(id));
+    this.#pump();
+  }
+
+  readonly #retire = ({size}: Exchange): void => {
+    const {between} = this.options;
+    if (between) void between().then(() => this.#unload(size));
+    else this.#unload(size);
+  };
+
+  #unload(size: number): void {
+    this.#load.messages--;
+    this.#load.size -= size;
     this.#pump();
   }
 

@@ -3,8 +3,19 @@ import {limits} from '../contract/limits.js';
 
 export type Outcome = {result: unknown} | {error: unknown};
 
+/** A result that is JSON text already, and so is not serialised again. */
+export class Serialised<Result> {
+  declare readonly result: Result;
+
+  constructor(readonly json: string) {}
+}
+
+const jsonOf = (value: unknown): string => (value instanceof Serialised ? value.json : JSON.stringify(value));
+
 const replyText = (id: string, outcome: Outcome): string =>
-  `{"jsonrpc":"2.0","id":${id},${JSON.stringify(outcome).slice(1)}`;
+  'result' in outcome
+    ? `{"jsonrpc":"2.0","id":${id},"result":${jsonOf(outcome.result)}}`
+    : `{"jsonrpc":"2.0","id":${id},"error":${jsonOf(outcome.error)}}`;
 
 const doesNotFit = (): Refusal =>
   new Refusal(
@@ -14,9 +25,9 @@ const doesNotFit = (): Refusal =>
 
 /** The replies that one frame is owed: one message, or one array. */
 export class Replies {
-  #texts: string[] = [];
+  #texts = '';
   #bytes = 0;
-  #effects: (() => void)[] = [];
+  #effects: (() => void)[] | undefined;
   #unanswered: number;
   #active: number;
 
@@ -31,10 +42,8 @@ export class Replies {
 
   /** Throws, having changed nothing, if the outcome is not JSON. */
   add(id: string | undefined, outcome?: Outcome): void {
-    if (id !== undefined && outcome) this.#texts.push(this.#fit(id, replyText(id, outcome)));
-    if (--this.#unanswered > 0 || this.#texts.length === 0) return;
-    const texts = this.#texts.splice(0).join(',');
-    this.send(this.isBatch ? `[${texts}]` : texts);
+    if (id !== undefined && outcome) this.#texts += (this.#texts && ',') + this.#fit(id, replyText(id, outcome));
+    if (--this.#unanswered === 0 && this.#texts) this.send(this.isBatch ? `[${this.#texts}]` : this.#texts);
   }
 
   /**
@@ -43,12 +52,12 @@ export class Replies {
    */
   retire(): void {
     this.#active--;
-    this.after([]);
+    this.after(undefined);
   }
 
-  after(effects: (() => void)[]): void {
-    this.#effects.push(...effects);
-    if (this.#active === 0) for (const effect of this.#effects.splice(0)) effect();
+  after(effects: (() => void)[] | undefined): void {
+    if (effects) this.#effects = [...(this.#effects ?? []), ...effects];
+    if (this.#active === 0 && this.#effects) for (const effect of this.#effects.splice(0)) effect();
   }
 
   #fit(id: string, text: string): string {
@@ -65,14 +74,18 @@ export class Exchange {
   /** Called after the reply and its effects, be it a result or an error. */
   onAnswered: (() => void) | undefined;
   #controller: AbortController | undefined;
-  #effects: (() => void)[] = [];
+  #effects: (() => void)[] | undefined;
   #isParked = false;
 
   constructor(
     /** As JSON text. Undefined for a notification. */
     readonly id: string | undefined,
+    /** How many messages came before it. */
+    readonly place: number,
+    /** Its share of its frame's length. */
+    readonly size: number,
     private readonly replies: Replies,
-    private readonly onRetire: () => void,
+    private readonly onRetire: (exchange: Exchange) => void,
   ) {}
 
   /** Made on first use: most requests never look at it, and it costs as much as parsing one. */
@@ -92,7 +105,7 @@ export class Exchange {
 
   /** Runs right after the reply is written, if that is a result. */
   afterReply(effect: () => void): void {
-    this.#effects.push(effect);
+    this.#effects = [...(this.#effects ?? []), effect];
   }
 
   /** The request may stay open for long, so it no longer counts as load. */
@@ -100,7 +113,7 @@ export class Exchange {
     if (this.#isParked) return;
     this.#isParked = true;
     this.replies.retire();
-    this.onRetire();
+    this.onRetire(this);
   }
 
   answer(outcome?: Outcome): void {
@@ -108,7 +121,5 @@ export class Exchange {
     if (outcome && 'result' in outcome) this.replies.after(this.#effects);
     this.park();
     this.onAnswered?.();
-    // A map's discarded tables can hold this for a long time, and would hold the whole request through it.
-    this.onAnswered = undefined;
   }
 }

@@ -40,7 +40,7 @@ test("a result that would take a batch's reply past its limit gives way to an er
   const [input, output] = [new PassThrough(), new PassThrough()];
   const channel = new Channel(input, output);
   const overhead = '{"jsonrpc":"2.0","id":1,"result":""}'.length;
-  channel.onRequest(method => 'x'.repeat(method === 'large' ? limits.max_batch_reply_bytes - overhead : 0));
+  channel.onRequest(async method => 'x'.repeat(method === 'large' ? limits.max_batch_reply_bytes - overhead : 0));
   const written = text(output);
   input.end(`[${request(1, 'large')},${request(2, 'small')}]`);
   await channel.ended();

@@ -5,7 +5,7 @@ import {type Turn, Turns} from '../../src/rpc/turns.js';
 function given(kinds: MethodKind[], stalled = (): Promise<void> | undefined => undefined) {
   const turns = new Turns(stalled);
   const started: Turn[] = [];
-  const add = (kind: MethodKind) => turns.add(kind, turn => started.push(turn));
+  const add = (kind: MethodKind) => void turns.run(kind, async turn => started.push(turn));
   kinds.forEach(add);
   return {started, add};
 }

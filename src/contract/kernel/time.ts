@@ -9,7 +9,8 @@ const alreadyUtc = /^.{10}T.{6}[0-5]\d(?:\.\d+)?Z$/;
 /** The one form in which times are read back. It also sorts as text. A leap second reads as the second after. */
 export function toUtc(time: string): string {
   // Going through Date costs about as much as deciding a command.
-  if (alreadyUtc.test(time)) return `${time.slice(0, 19)}.${time.slice(20, -1).padEnd(3, '0').slice(0, 3)}Z`;
+  if (alreadyUtc.test(time))
+    return time.length === 24 ? time : `${time.slice(0, 19)}.${time.slice(20, -1).padEnd(3, '0').slice(0, 3)}Z`;
   const leaps = time[17] === '6';
   const instant = leaps ? Date.parse(`${time.slice(0, 17)}59${time.slice(19)}`) + 1000 : Date.parse(time);
   return new Date(instant).toISOString();
