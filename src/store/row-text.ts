@@ -37,8 +37,22 @@ export function parseRow(text: string): StoredRow {
   return {row, changed, borrowed: borrowed ?? undefined, size: text.length};
 }
 
-/** In the table's order, less the body. */
-export function columnsOf({row, changed, borrowed}: NewRow): unknown[] {
+/** In the table's order, with the place of the body's text in place of the body. */
+export function columnsOf({row, changed, borrowed}: NewRow, at: number, length: number): unknown[] {
   const {kind, id, project, version, stream, keys} = row;
-  return [kind, id, project, version, stream, changed, keys.state, keys.parent, keys.peer, keys.at, borrowed];
+  return [
+    kind,
+    id,
+    project,
+    version,
+    stream,
+    changed,
+    keys.state,
+    keys.parent,
+    keys.peer,
+    keys.at,
+    borrowed,
+    at,
+    length,
+  ];
 }

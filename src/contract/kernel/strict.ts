@@ -39,9 +39,10 @@ function flawOf(value: unknown): {path: string[]; flaw: string} | undefined {
   }
   if (typeof value === 'number') return Number.isFinite(value) ? undefined : {path: [], flaw: 'is too large a number'};
   if (typeof value !== 'object' || value === null) return undefined;
-  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-    const found = flawOf(key) ?? flawOf(Reflect.get(value, key));
-    if (found) return {path: [String(key), ...found.path], flaw: found.flaw};
+  const members = value as Record<string, unknown>;
+  for (const key in members) {
+    const found = flawOf(key) ?? flawOf(members[key]);
+    if (found) return {path: [key, ...found.path], flaw: found.flaw};
   }
   return undefined;
 }
