@@ -10,7 +10,8 @@ const filename = join(__dirname, '../dist/main.cjs');
 const bytecode = join(__dirname, `../dist/main-${process.version}-${process.platform}-${process.arch}.cache`);
 
 exports.compile = () => {
-  const source = `(function (require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
+  // The build keeps it ASCII, which is read in a third of the time when it need not be decoded.
+  const source = readFileSync(filename, 'latin1');
   const script = new Script(source, {filename, cachedData: existsSync(bytecode) ? readFileSync(bytecode) : undefined});
   return {
     run: () => script.runInThisContext()(createRequire(filename), filename),

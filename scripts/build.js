@@ -1,5 +1,6 @@
 // Bundles every `*.entry.ts` under src into dist. Bundled code starts about twice as fast as loose modules.
-import {readdirSync, rmSync} from 'node:fs';
+import {isAscii} from 'node:buffer';
+import {readdirSync, readFileSync, rmSync} from 'node:fs';
 import {basename, join} from 'node:path';
 import {build} from 'esbuild';
 import {saveBytecode} from './bytecode.js';
@@ -16,7 +17,7 @@ const library = {...common, entryPoints: [join('src', client)], external: ['vsco
 
 rmSync('dist', {recursive: true, force: true});
 await Promise.all([
-  // One script, so that bin/program.js can load it with saved bytecode. Names are kept, for the sake of stack traces.
+  // One function, so that bin/program.js can load it with saved bytecode. Names are kept, for the sake of stack traces.
   build({
     ...common,
     entryPoints: [join('src', main)],
@@ -27,7 +28,10 @@ await Promise.all([
     lineLimit: 200,
     supported: {'dynamic-import': false},
     define: {'import.meta.url': '__moduleUrl'},
-    banner: {js: "'use strict';const __moduleUrl=require('node:url').pathToFileURL(__filename).href;"},
+    banner: {
+      js: "(function(require,__filename){'use strict';const __moduleUrl=require('node:url').pathToFileURL(__filename).href;",
+    },
+    footer: {js: '})'},
   }),
   build({
     ...common,
@@ -43,5 +47,7 @@ await Promise.all([
   build({...library, outfile: 'dist/client.js', format: 'esm'}),
   build({...library, outfile: 'dist/client.cjs', format: 'cjs', define: {'import.meta.url': '__filename'}}),
 ]);
+if (!isAscii(readFileSync('dist/main.cjs')))
+  throw new Error('dist/main.cjs is not ASCII: escape the character in src.');
 await saveOpenRpc(common);
 saveBytecode();

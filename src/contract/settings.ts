@@ -66,7 +66,7 @@ export const EngineEntry = lazy(() =>
     'protocol?': Protocol(),
     'command?': 'string > 0',
     'args?': 'string[]',
-    'env?': 'Record<string, string>',
+    'env?': {'[string]': 'string'},
     'prices?': type({'[string]': Price()}),
   }),
 );

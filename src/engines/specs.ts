@@ -1,6 +1,7 @@
 import {createRequire} from 'node:module';
 import {basename} from 'node:path';
 import {Refusal} from '../contract/errors.js';
+import {lazy} from '../contract/schema.js';
 import type {EngineEntry, Protocol} from '../contract/settings.js';
 import type {EngineSpec} from './engine.js';
 
@@ -22,7 +23,7 @@ const engineId = /^[a-z][a-z0-9_./-]{0,127}$/;
 
 const isProgram = (name: string): name is Program => Object.hasOwn(programs, name);
 
-const shellEntry = (): string => createRequire(import.meta.url).resolve('#dist/shell.js');
+const shellEntry = lazy(() => createRequire(import.meta.url).resolve('#dist/shell.js'));
 
 export const isShell = ({id, args}: EngineSpec): boolean => id === 'shell' && args[0] === shellEntry();
 
@@ -47,14 +48,20 @@ function complete(id: string, {protocol, command, args = [], env = {}, prices}: 
   throw new Refusal('validation', `engines.${id} is not built in, so it needs ${lacks.join(' and ')}`);
 }
 
-/** The built-in engines and the config's. An entry named like a built-in overrides only the fields it gives. */
-export function engineSpecs(entries: Record<string, EngineEntry> = {}): Record<string, EngineSpec> {
+function specsOf(entries: Record<string, EngineEntry>, shellArgs: string[]): Record<string, EngineSpec> {
   const builtIns = new Map<string, EngineEntry>();
   for (const [command, {protocol}] of Object.entries(programs)) builtIns.set(command, {protocol, command});
-  builtIns.set('shell', {protocol: 'acp', command: process.execPath, args: [shellEntry()]});
+  builtIns.set('shell', {protocol: 'acp', command: process.execPath, args: shellArgs});
   const specs: Record<string, EngineSpec> = Object.create(null);
   for (const id of [...builtIns.keys(), ...Object.keys(entries)]) {
     specs[id] = complete(id, {...builtIns.get(id), ...entries[id]});
   }
   return specs;
 }
+
+/** The built-in engines and the config's. An entry named like a built-in overrides only the fields it gives. */
+export const engineSpecs = (entries: Record<string, EngineEntry> = {}): Record<string, EngineSpec> =>
+  specsOf(entries, [shellEntry()]);
+
+/** Checks the entries too. It does not look for the shell engine's file, which would slow every start. */
+export const engineIds = (entries: Record<string, EngineEntry>): string[] => Object.keys(specsOf(entries, []));

@@ -5,7 +5,7 @@ import {messageOf} from '../contract/errors.js';
 import {isObject} from '../contract/object.js';
 import {decode} from '../contract/schema.js';
 import {ProfileId} from '../contract/settings.js';
-import {engineSpecs} from '../engines/specs.js';
+import {engineIds} from '../engines/specs.js';
 import {configFile, type Places} from './places.js';
 
 function parseConfig(text: string): unknown {
@@ -39,9 +39,9 @@ function checkNames({engines = {}, profiles = {}, defaultProfile}: Config): void
   if (misnamed !== undefined) {
     throw new Error(`the profile name ${JSON.stringify(misnamed)} must start with a-z, and hold only a-z 0-9 _ . / -`);
   }
-  const engineIds = Object.keys(engineSpecs(engines));
-  for (const [name, {engine}] of Object.entries(profiles)) checkOneOf(`profiles.${name}.engine`, engine, engineIds);
-  if (defaultProfile) checkOneOf('defaultProfile', defaultProfile, [...Object.keys(profiles), ...engineIds]);
+  const ids = engineIds(engines);
+  for (const [name, {engine}] of Object.entries(profiles)) checkOneOf(`profiles.${name}.engine`, engine, ids);
+  if (defaultProfile) checkOneOf('defaultProfile', defaultProfile, [...Object.keys(profiles), ...ids]);
 }
 
 function checkOneOf(field: string, name: string, known: string[]): void {
