@@ -1,6 +1,6 @@
 import {keyIsWrong, wrongRows} from './check.js';
 import {chainHash, sha256} from './digest.js';
-import {columnsOf} from './row-text.js';
+import {bodyText, columnsOf} from './row-text.js';
 import {isBusy, type Sql, SqlError} from './sqlite.js';
 import {type Commit, type NewBlob, type NewRow, partBytes, type Tip} from './store.js';
 
@@ -143,7 +143,7 @@ export async function commit(sql: Sql, change: Commit, on?: 'any head'): Promise
   const lists: Lists = {events, removed: unlessEmpty(change.removed), pins: unlessEmpty(change.pins)};
   for (const row of change.rows) {
     lists[row.moves] ??= [];
-    lists[row.moves]?.push(columnsOf(row, packer.next, packer.add(row.text)));
+    lists[row.moves]?.push(columnsOf(row, packer.next, packer.add(bodyText(row))));
   }
   if (blobs.length > 0) {
     lists.blobs = blobs.map(({address, mediaType, bytes}) => [address, mediaType, bytes.length, now]);

@@ -1,5 +1,6 @@
 import {Refusal} from '../contract/errors.js';
 import type {RowKeys} from '../contract/log.js';
+import {isObject} from '../contract/object.js';
 import type {NewRow, StoredRow} from './store.js';
 
 /** The body of the row `r` with its borrowed field put back. */
@@ -33,8 +34,16 @@ export function parseRow(text: string): StoredRow {
   if (parent !== null) keys.parent = parent;
   if (peer !== null) keys.peer = peer;
   if (at !== null) keys.at = at;
+  if (isObject(body) && body.id === null) body.id = id;
   const row = {kind, id, project, version, stream, keys, body};
   return {row, changed, borrowed: borrowed ?? undefined, size: text.length};
+}
+
+/** A body that starts with its row's id has null in place of it. */
+export function bodyText({row, text}: NewRow): string {
+  const lead = `{"id":"${row.id}",`;
+  const repeatsId = isObject(row.body) && row.body.id === row.id && text.startsWith(lead);
+  return repeatsId ? `{"id":null,${text.slice(lead.length)}` : text;
 }
 
 /** In the table's order, with the place of the body's text in place of the body. */
