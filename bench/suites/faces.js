@@ -12,7 +12,8 @@ const task = () => ({task_id: randomUUID()});
 async function sessions() {
   const server = roundhouse();
   const session = await server.call('agent/create_session', {profileId: 'resuming'});
-  const prompt = ({sessionId} = session) => turn(server, sessionId, 'hello');
+  // Without a script of its own, the engine would play the one in the seeded history again.
+  const prompt = ({sessionId} = session) => turn(server, sessionId, script({say: 'hello'}));
   await turn(server, session.sessionId, script({repeat: 500, steps: [{tool: 'look', output: 'found'}]}));
   await prompt();
   const {messages} = await server.call('agent/messages', {...session, limit: 2000});

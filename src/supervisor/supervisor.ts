@@ -1,5 +1,4 @@
 import {setMaxListeners} from 'node:events';
-import {v7} from 'uuid';
 import type {CommandEnvelope} from '../contract/kernel/envelope.js';
 import {engines as installedEngines} from '../engines/engines.js';
 import type {Change, Submitted} from '../ledger/ledger.js';
@@ -10,6 +9,7 @@ import type {Caller} from './caller.js';
 import {Changes} from './changes.js';
 import {Catalog} from './engines/catalog.js';
 import {Pool} from './engines/pool.js';
+import {newId} from './ids.js';
 import {Jobs} from './jobs/jobs.js';
 import {Live} from './live.js';
 import {addressee, guardSupervised, react} from './reactions.js';
@@ -41,7 +41,7 @@ export class Supervisor {
   readonly #sweeper: Sweeper;
 
   constructor(given: Pick<Services, 'ledger' | 'log'> & Partial<Services>) {
-    const services = {engines: installedEngines, newId: () => v7(), ...given};
+    const services = {engines: installedEngines, newId, ...given};
     const stopping = this.#stopping.signal;
     setMaxListeners(0, stopping);
     const changes = new Changes(services.ledger);

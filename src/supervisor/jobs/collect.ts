@@ -2,7 +2,6 @@
 
 import {existsSync} from 'node:fs';
 import {sep} from 'node:path';
-import {v7} from 'uuid';
 import {messageOf} from '../../contract/errors.js';
 import type {Environment} from '../../engines/engine.js';
 import type {Ledger} from '../../ledger/ledger.js';
@@ -10,6 +9,7 @@ import {Clerk, supervisorActor} from '../../session/clerk.js';
 import {isOver} from '../../session/job/lifecycle.js';
 import type {Job, Lane} from '../../session/job/rows.js';
 import {removeWorktree, worktreeKeepReason} from '../../workspace/worktree.js';
+import {newId} from '../ids.js';
 import {everyRow} from '../paging.js';
 
 export interface CollectOptions {
@@ -54,7 +54,7 @@ export async function collectWorktrees(ledger: Ledger, options: CollectOptions):
     }
     collected.removed.push(path);
     await ledger.run(tx => {
-      const clerk = new Clerk(tx, project, {actor: supervisorActor, newId: () => v7()});
+      const clerk = new Clerk(tx, project, {actor: supervisorActor, newId});
       clerk.unlessDone({type: 'release_worktree', worktree_id: lane.sessionId, disposition: 'removed'});
     });
   }
