@@ -20,8 +20,6 @@ export interface Outcome {
 
 /** Bounds how long the write lock is held, and what a commit takes in memory. */
 const maxBatchBytes = 4 * 2 ** 20;
-/** A client's whole window in one commit would leave this thread idle while the store's thread writes it. */
-export const maxBatchSteps = 128;
 
 /** Steps that are decided together, perhaps several times, and committed as one. */
 export class Batch {

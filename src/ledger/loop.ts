@@ -1,5 +1,5 @@
 import type {Log, Tip, Writer} from '../store/store.js';
-import {Batch, type Job, maxBatchSteps} from './batch.js';
+import {Batch, type Job} from './batch.js';
 import {RowCache} from './cache.js';
 import type {Draft} from './draft.js';
 
@@ -13,6 +13,12 @@ export interface LoopOptions {
 
 /** After a wrong guess, this many batches check their guesses before they write. */
 const cautiousBatches = 4;
+
+/**
+ * Half of the steps in play, within bounds. With a client's whole window in one commit, this thread would be idle while
+ * the store's thread writes it.
+ */
+const batchSteps = (inPlay: number): number => Math.min(Math.max(128, Math.ceil(inPlay / 2)), 256);
 
 /**
  * Takes every waiting step, decides them in memory and writes them in one statement, which fails if another process
@@ -64,8 +70,10 @@ export class CommitLoop {
   async #drain(): Promise<void> {
     // Lets the steps that are given in this tick join the first batch.
     await undefined;
-    while (this.#queue.length > 0) {
-      const batch = new Batch(this.#queue.splice(0, maxBatchSteps), this.#cache, jobs => this.#queue.unshift(...jobs));
+    for (let taken = 0; this.#queue.length > 0; ) {
+      const jobs = this.#queue.splice(0, batchSteps(taken + this.#queue.length));
+      const batch = new Batch(jobs, this.#cache, rest => this.#queue.unshift(...rest));
+      taken = jobs.length;
       if (!(await this.#finish(batch))) continue;
       const settling = this.options.settle(batch);
       if (settling) await settling;

@@ -40,8 +40,8 @@ export interface ChannelOptions {
 
 export type RequestHandler = (method: string, params: unknown, exchange: Exchange) => Promise<unknown>;
 
-/** Reading pauses at either. */
-const maxLoad = {messages: 1024, size: 16 * 1024 * 1024};
+/** Reading pauses at either. More open requests would outlive the young heap, and each would cost half as much again. */
+const maxLoad = {messages: 512, size: 16 * 1024 * 1024};
 
 const jsonrpc = '2.0';
 

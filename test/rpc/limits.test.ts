@@ -49,17 +49,17 @@ test("a result that would take a batch's reply past its limit gives way to an er
   t.deepEqual(outcomes(JSON.parse(await written)), ['1: ok', '2: frame_size']);
 });
 
-test('reading pauses at 1,024 open requests, and goes on when they turn into waits', async t => {
+test('reading pauses at 512 open requests, and goes on when they turn into waits', async t => {
   const input = new PassThrough();
   const channel = new Channel(input, new PassThrough());
   const parks: (() => void)[] = [];
   channel.onRequest((_method, _params, exchange) => new Promise(() => parks.push(() => exchange.park())));
-  input.end(lines(request(1, 'hang')).repeat(1500));
+  input.end(lines(request(1, 'hang')).repeat(900));
   for (let turn = 0; turn < 3000; turn++) await setImmediate();
-  t.deepEqual([parks.length, input.isPaused()], [1024, true]);
+  t.deepEqual([parks.length, input.isPaused()], [512, true]);
 
   for (const park of parks) park();
-  while (parks.length < 1500) await setImmediate();
+  while (parks.length < 900) await setImmediate();
   for (const park of parks) park();
   await channel.ended();
 });
