@@ -15,7 +15,7 @@ const fields = (from: number, to: number): string =>
 /** The bytes whose position and length are the fields `at` and `at + 1`. */
 const slice = (at: number): string => `substr(NEW.bytes, ${fields(at, at + 1)})`;
 
-/** `lists` is an object of arrays, from which the empty ones are left out. */
+/** `lists` is an object of arrays. Leaving out an empty one spares its trigger. */
 const commitView = 'CREATE TEMP VIEW commits (stale, lists, bytes) AS SELECT 0, 0, 0;';
 
 const each = (list: keyof Lists): string => `jsonb_each(NEW.lists, '$.${list}')`;

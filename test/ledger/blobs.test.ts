@@ -3,6 +3,7 @@ import {readdirSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import test from 'ava';
 import {collectContent} from '../../src/ledger/maintenance/gc.js';
+import {verify} from '../../src/ledger/maintenance/verify.js';
 import {startDaemon} from '../support/daemon.js';
 import {addressOf, createSession, envelope, open, query, range, say, upload} from './support.js';
 
@@ -34,6 +35,7 @@ test('no byte of a shredded blob stays in the files of a running daemon', async 
 
 test('nor does one stay after gc has moved it between pages', async t => {
   const ledger = await open(t);
+  const other = await open(t, {folder: ledger.folder});
   const secrets = range(1500).map(n => `<secret ${n}>`.repeat(3 + ((n * 37) % 60)));
   const kept = range(1500).filter(n => (n * n) % 7 === 1 || n % 11 === 0);
   await ledger.run(tx => secrets.map(secret => tx.putBlob(secret, 'text/plain')));
@@ -46,8 +48,10 @@ test('nor does one stay after gc has moved it between pages', async t => {
     await ledger.blobs.shred(address);
   }
 
-  t.is(await ledger.text(spared!), secrets[0]);
-  await ledger.close();
+  await other.run(tx => [createSession(tx, 's'), say(tx, 's', 'words')]);
+  t.is(await other.text(spared!), secrets[0]);
+  await Promise.all([ledger.close(), other.close()]);
+  t.like(await verify(ledger.folder), {ok: true});
   t.deepEqual([...new Set(bytesOf(ledger.folder).match(/<secret \d+>/g))], ['<secret 0>']);
 });
 

@@ -4,7 +4,7 @@ import {setImmediate} from 'node:timers/promises';
 import test from 'ava';
 import {limits} from '../../src/contract/limits.js';
 import {Channel} from '../../src/wire/channel.js';
-import {sandbox} from '../support/daemon.js';
+import {sandbox, startDaemon} from '../support/daemon.js';
 import {lines, outcomes, piped, request} from '../support/piped.js';
 
 const withClient = (id: number, json: string) =>
@@ -62,4 +62,13 @@ test('reading pauses at 512 open requests, and goes on when they turn into waits
   while (parks.length < 900) await setImmediate();
   for (const park of parks) park();
   await channel.ended();
+});
+
+test('a command of more values than its body has room for is refused without being measured', async t => {
+  const daemon = startDaemon(t);
+  const ingest = (count: number) =>
+    daemon.call('kernel/ingest_record', {kind: 'memory', payload: Array(count).fill(0)});
+
+  t.like(await ingest(32_000), {type: 'command_applied'});
+  await t.throwsAsync(ingest(1_000_000), {message: /far over the limit of 65536 bytes/});
 });
