@@ -31,6 +31,8 @@ export interface Traits {
   remembers: boolean;
   /** Undefined when only a run can tell. */
   reportsCost?: boolean;
+  /** Secret variables that its adapter adds, which must be masked like the user's. */
+  secrets?: Environment;
 }
 
 /** What a started engine turned out to offer. */

@@ -59,17 +59,18 @@ export function termsOf(step: Step, caller: Caller, engines: Engines, extras: Ex
   const budget = extras.budget ?? chosen.budget;
   requireHonoured(engines, spec, {...settings, budget});
   const env = environmentOf(caller, spec);
+  const traits = engines.traits(spec);
   return {
     caller,
     spec,
-    traits: engines.traits(spec),
+    traits,
     cwd,
     env,
     settings,
     approvals: chosen.approvals ?? 'ask',
     approvalTimeoutMs: chosen.approvalTimeoutMs ?? dayMs,
     budget,
-    masker: new Masker(env, mcpServers),
+    masker: new Masker({...env, ...traits.secrets}, mcpServers),
   };
 }
 

@@ -111,3 +111,16 @@ onEngines('a budget of cost stops the run within one further step', async (t, id
   t.like(run, stopped);
   t.true(done >= 1 && done <= 3, `the second step passes the cap, and ${done} ran`);
 });
+
+onEngines(
+  'the password of its port is masked when a command prints it',
+  async (t, id) => {
+    const rig = await Rig.start(t, id, {settings: allow});
+
+    await rig.ask('Show', {run: 'echo "<$OPENCODE_SERVER_PASSWORD>"'});
+
+    const {messages} = await rig.call('messages');
+    t.is(messages.find(({type}: any) => type === 'tool_result').content[0].text.trim(), '<[masked]>');
+  },
+  ['opencode'],
+);

@@ -1,5 +1,6 @@
 import type {EngineSpec, Traits} from '../engine.js';
 import {isShell, programOf} from '../specs.js';
+import {serverPassword} from './opencode/password.js';
 
 const basics = ['create_session', 'prompt', 'abort', 'resolve_approval'];
 
@@ -12,7 +13,7 @@ export function acpTraits(spec: EngineSpec): Traits {
   switch (programOf(spec)) {
     case 'opencode': {
       const native = [...basics, 'steer', 'set_model', 'set_reasoning_effort', 'compact_session', 'fork_session'];
-      return {...modelled, native, reportsCost: true};
+      return {...modelled, native, reportsCost: true, secrets: serverPassword};
     }
     case 'gemini':
       return {...modelled, native: [...basics, 'set_model'], reportsCost: false};

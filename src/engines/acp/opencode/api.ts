@@ -1,9 +1,9 @@
-import {randomBytes} from 'node:crypto';
 import {once} from 'node:events';
 import {type AddressInfo, createServer} from 'node:net';
 import {messageOf} from '../../../contract/errors.js';
 import type {Invocation} from '../../channel.js';
 import {EngineFailure} from '../../engine.js';
+import {serverPassword} from './password.js';
 
 const host = '127.0.0.1';
 const user = 'opencode';
@@ -11,8 +11,6 @@ const deadlineMs = 60_000;
 
 /** opencode's HTTP API, which it always opens beside ACP. A password that only we hold closes it to others. */
 export class Api {
-  readonly #password = randomBytes(24).toString('hex');
-
   private constructor(
     private readonly port: number,
     private readonly directory: string,
@@ -30,7 +28,7 @@ export class Api {
   get invocation(): Invocation {
     return {
       args: [`--hostname=${host}`, `--port=${this.port}`],
-      env: {OPENCODE_SERVER_USERNAME: user, OPENCODE_SERVER_PASSWORD: this.#password},
+      env: {OPENCODE_SERVER_USERNAME: user, ...serverPassword},
     };
   }
 
@@ -40,7 +38,10 @@ export class Api {
     try {
       const response = await fetch(url, {
         method,
-        headers: {authorization: `Basic ${btoa(`${user}:${this.#password}`)}`, 'content-type': 'application/json'},
+        headers: {
+          authorization: `Basic ${btoa(`${user}:${serverPassword.OPENCODE_SERVER_PASSWORD}`)}`,
+          'content-type': 'application/json',
+        },
         body: body && JSON.stringify(body),
         signal: AbortSignal.timeout(deadlineMs),
       });
