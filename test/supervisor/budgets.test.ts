@@ -105,6 +105,27 @@ test('update_budget applies at once, from any daemon: a higher cap lets a run go
   await ranOut(t, session, /max_tool_calls/);
 });
 
+test('a cap that another daemon has raised holds even before the owner has heard of it', async t => {
+  const {rig, session, daemon} = await begin(t);
+  const other = rig.another();
+  await other.call('kernel/status');
+  const began = Date.now();
+  const {attemptId} = await session.hold();
+  const cap = Date.now() - began + 2000;
+  await amendAttempt(daemon, 'update_budget', attemptId, {budget: {max_wall_ms: cap}});
+  // After one more commit the owner has read the cap, and holds no lock.
+  await daemon.call('kernel/create_task', {task_id: 'later'});
+
+  daemon.child.kill('SIGSTOP');
+  await amendAttempt(other, 'update_budget', attemptId, {budget: {max_wall_ms: 600_000}});
+  await sleep(cap);
+  daemon.child.kill('SIGCONT');
+  await session.state();
+  session.release();
+
+  t.like(await session.ended(), {attemptId, status: 'completed'});
+});
+
 test("the budget of a harness's own attempt goes before the session's", async t => {
   const {session, daemon} = await begin(t, {settings: {budget: {max_tool_calls: 9}}});
   await daemon.call('kernel/create_task', {task_id: 'mine'});

@@ -5,7 +5,7 @@ import {promisify} from 'node:util';
 import test, {type ExecutionContext} from 'ava';
 import sqlite3 from 'sqlite3';
 import {script} from '../support/fake.js';
-import {survivors} from '../support/processes.js';
+import {eventually, survivors} from '../support/processes.js';
 import {begin, loggedFor, type Rig, rowsOf} from '../support/sessions.js';
 
 /** Takes the store's write lock, and returns the way to let go. */
@@ -52,6 +52,18 @@ test('SIGTERM ends the daemon and its engine even while the store is locked, and
   t.deepEqual(await survivors(rig.pids), []);
   await unlock();
   t.like(await session.via(rig.daemon).ended(), {status: 'interrupted'});
+});
+
+test('a run that passes its budget is stopped even while the store is locked', async t => {
+  const {rig, session} = await begin(t, {settings: {budget: {max_tool_calls: 0}}});
+  await session.hold([], [{tool: 'build'}, {wait: 'cancel'}]);
+  const unlock = await lock(t, rig);
+
+  session.release();
+  t.true(await eventually(() => rig.heard('session/cancel').length > 0));
+
+  await unlock();
+  t.like(await session.ended(), {status: 'cancelled', error: {code: 'budget'}});
 });
 
 test("2,000 cumulative updates of a tool's output grow the store by about the final output", async t => {

@@ -7,6 +7,9 @@ import type {Terms} from '../terms.js';
 
 const longestTimerMs = 2 ** 31 - 1;
 
+/** Why the run may not go on under `budget`, if it may not. */
+export type Excess = (budget: Budget | undefined) => string | undefined;
+
 /** What one run has spent, held against its budget. */
 export class Meter {
   #budget: Budget | undefined;
@@ -23,7 +26,7 @@ export class Meter {
   /** `elsewhere` is what counts against the same budget outside this run. */
   constructor(
     private readonly terms: Terms,
-    private readonly onExhausted: (message: string) => void,
+    private readonly onExhausted: (message: string, excess: Excess) => void,
     private readonly elsewhere: () => Spend = () => nothingSpent,
   ) {
     this.#budget = terms.budget;
@@ -80,9 +83,16 @@ export class Meter {
 
   /** A cap that cannot be measured must not pass for one that was kept. */
   checkCostIsKnown(): void {
-    if (this.#budget?.max_cost_micros === undefined || this.spent.dollars !== undefined) return;
+    if (this.spent.dollars !== undefined) return;
     const {id} = this.terms.spec;
-    this.onExhausted(`Engine ${id} reported no cost, so max_cost_micros cannot be kept. Set engines.${id}.prices.`);
+    const message = `Engine ${id} reported no cost, so max_cost_micros cannot be kept. Set engines.${id}.prices.`;
+    this.#keeps(budget => (budget?.max_cost_micros === undefined ? undefined : message));
+  }
+
+  #keeps(excess: Excess): boolean {
+    const message = excess(this.#budget);
+    if (message) this.onExhausted(message, excess);
+    return !message;
   }
 
   #priceOf(reported: string | undefined): Price | undefined {
@@ -96,10 +106,12 @@ export class Meter {
     clearTimeout(this.#timer);
     if (!this.#budget) return;
     const total = addSpend(this.spent, this.elsewhere());
-    const message = overBudget(this.#budget, total);
     const cap = this.#budget.max_wall_ms;
-    if (message) this.onExhausted(message);
-    else if (cap !== undefined && this.#runningSince !== undefined) {
+    if (
+      this.#keeps(budget => budget && overBudget(budget, total)) &&
+      cap !== undefined &&
+      this.#runningSince !== undefined
+    ) {
       this.#timer = setTimeout(() => this.#check(), Math.min(cap - total.wallMs + 1, longestTimerMs));
     }
   }

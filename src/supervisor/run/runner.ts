@@ -17,7 +17,7 @@ import type {Services} from '../services.js';
 import type {Terms} from '../terms.js';
 import {Desk} from './desk.js';
 import {Witness} from './evidence.js';
-import {Meter} from './meter.js';
+import {type Excess, Meter} from './meter.js';
 import {RunLost, Scribe} from './scribe.js';
 import {Turn} from './turn.js';
 
@@ -36,6 +36,8 @@ export interface RunOrder {
 
 /** How long an engine has to end its turn when asked, before its process is ended. */
 const graceMs = {abort: 2000, shutdown: 500};
+/** How long a run that seems over its budget may go on while the store is locked. */
+const budgetCheckMs = 500;
 
 type Failure = Pick<Ending, 'failure' | 'exitCode'>;
 
@@ -66,7 +68,7 @@ export class Runner {
       fail: error => this.#fail(error),
     });
     this.desk = new Desk(this.#scribe, terms, services.newId);
-    this.meter = new Meter(terms, message => this.#stop(step => stopForBudget(step, message)), job?.spentElsewhere);
+    this.meter = new Meter(terms, (message, excess) => this.#exhaust(message, excess), job?.spentElsewhere);
     this.#witness = new Witness(services, terms);
     this.ended = this.#drive();
   }
@@ -193,6 +195,19 @@ export class Runner {
         this.#turn?.steer();
       }
     };
+  }
+
+  /** Another daemon may just have raised the cap, so the budget in the ledger decides. */
+  #exhaust(message: string, excess: Excess): void {
+    if (this.#stopping.signal.aborted) return;
+    const timer = setTimeout(() => this.#stop(step => stopForBudget(step, message)), budgetCheckMs);
+    const decided = (): void => clearTimeout(timer);
+    this.#scribe
+      .write(step => {
+        const reason = excess(step.books.get('attempt', this.order.run.attemptId)?.body.budget);
+        if (reason) stopForBudget(step, reason);
+      })
+      .then(decided, decided);
   }
 
   #fail(error: unknown): void {
