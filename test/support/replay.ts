@@ -226,7 +226,11 @@ export function checkEvents(events: readonly AgentEvent[], {idle = true} = {}) {
       if (runId === undefined) return;
       demand(!finished.has(runId), 'nothing of a run follows its run_finished');
       if (event.type === 'run_started') demand(current === undefined, `run ${current} has had no run_finished`);
-      else demand(index === 0 || runId === current, 'the event is of the run that started last');
+      else
+        demand(
+          runId === current || (current === undefined && finished.size === 0),
+          'the event is of the run that started last',
+        );
       current = event.type === 'run_finished' ? undefined : runId;
       if (event.type === 'run_finished') finished.add(runId);
     });
