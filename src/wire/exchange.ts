@@ -52,10 +52,10 @@ export class Replies {
    */
   retire(): void {
     this.#active--;
-    this.after(undefined);
+    this.after();
   }
 
-  after(effects: (() => void)[] | undefined): void {
+  after(effects?: (() => void)[]): void {
     if (effects) this.#effects = [...(this.#effects ?? []), ...effects];
     if (this.#active === 0 && this.#effects) for (const effect of this.#effects.splice(0)) effect();
   }

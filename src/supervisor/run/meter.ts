@@ -107,11 +107,8 @@ export class Meter {
     if (!this.#budget) return;
     const total = addSpend(this.spent, this.elsewhere());
     const cap = this.#budget.max_wall_ms;
-    if (
-      this.#keeps(budget => budget && overBudget(budget, total)) &&
-      cap !== undefined &&
-      this.#runningSince !== undefined
-    ) {
+    if (!this.#keeps(budget => budget && overBudget(budget, total))) return;
+    if (cap !== undefined && this.#runningSince !== undefined) {
       this.#timer = setTimeout(() => this.#check(), Math.min(cap - total.wallMs + 1, longestTimerMs));
     }
   }
