@@ -184,7 +184,8 @@ test('a logged-out engine, a crash and a malformed request each get an error tha
     code: -32000,
   });
   await t.throwsAsync(editor.prompt(sessionId, script({stderr: 'out of luck'}, {crash: 3})), {message: /out of luck/});
-  await t.throwsAsync(editor.agent.request('session/prompt', {sessionId} as any), {code: -32602, message: /prompt/});
+  // @ts-expect-error The prompt is left out on purpose.
+  await t.throwsAsync(editor.agent.request('session/prompt', {sessionId}), {code: -32602, message: /prompt/});
 });
 
 test('an editor that quits while being asked leaves the run cancelled and the call not run', async t => {

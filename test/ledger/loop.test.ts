@@ -14,8 +14,14 @@ async function observed(t: any, folder = scratch()) {
   const calls: string[] = [];
   const faults = {full: false};
   const log: typeof store.log = {
-    check: beliefs => calls.push('check') && (store.log.check(beliefs) as any),
-    locked: work => calls.push('lock') && (store.log.locked(work) as any),
+    check(beliefs) {
+      calls.push('check');
+      return store.log.check(beliefs);
+    },
+    locked(work) {
+      calls.push('lock');
+      return store.log.locked(work);
+    },
     async commit(change) {
       calls.push('commit');
       if (faults.full) throw new Refusal('storage', 'The disk is full.');

@@ -5,7 +5,7 @@ import {dirname, join} from 'node:path';
 import test, {type ExecutionContext} from 'ava';
 import {protocolVersion, version} from '../../src/contract/daemon.js';
 import {ensurePrivate, socketPath} from '../../src/serve/shared/address.js';
-import {greet, readGreeting} from '../../src/serve/shared/greeting.js';
+import {greet, readGreeting, Welcome} from '../../src/serve/shared/greeting.js';
 import {Daemon, type Options, sandbox} from '../support/daemon.js';
 import {fakeEngine, script} from '../support/fake.js';
 import {lines, outcomes, piped, request} from '../support/piped.js';
@@ -92,7 +92,7 @@ test('a daemon in use serves another version of the same protocol, and an unused
   const {client, pid, box} = await attach(t);
   const newer = {version: '99.0.0', protocol: protocolVersion + 1};
   t.deepEqual(await helloFrom(t, box.store, {...newer, protocol: protocolVersion}), {version, pid});
-  t.regex(((await helloFrom(t, box.store, newer)) as any).refusal, /another protocol/);
+  t.regex(Welcome().assert(await helloFrom(t, box.store, newer)).refusal ?? '', /another protocol/);
   await client.call('initialize');
 
   const unused = await attach(t);

@@ -32,8 +32,8 @@ class SimulatedEngine implements Engine {
   readonly abilities: Abilities;
   readonly steer: Engine['steer'];
   readonly #host: EngineHost;
-  /** It takes no notice of an interrupt, so its answers come late or it has to be ended. */
   readonly #compaction: string;
+  /** It takes no notice of an interrupt, so its answers come late or it has to be ended. */
   readonly #isDeaf: boolean;
   #isGone = false;
   #exit = () => {};
